@@ -1,0 +1,1 @@
+"""The `cogsig` command: parse, call the library, print."""

@@ -1,0 +1,60 @@
+"""Arrow arrays as NumPy arrays for the kernels, and back, without copies.
+
+These go through buffers because `pyarrow.array` and `to_numpy` import pandas, which would
+double the start-up time of a command.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cogsig_infer.errors import CogsigError
+from cogsig_kernels.jit import Bytes, Ints32
+
+Strings = Any
+"""A `pyarrow.StringArray` without nulls."""
+
+
+def string_buffers(strings: Strings) -> tuple[Ints32, Bytes]:
+    """Offsets and UTF-8 data: string `i` is `data[offsets[i]:offsets[i + 1]]`."""
+    _, offsets, data = strings.buffers()
+    return (
+        np.frombuffer(
+            memoryview(offsets).toreadonly(), np.int32, len(strings) + 1, 4 * strings.offset
+        ),
+        np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8),
+    )
+
+
+def from_buffers(offsets: Ints32, data: Bytes | bytes) -> Strings:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def from_list(strings: Sequence[str]) -> Strings:
+    try:
+        encoded = list(map(str.encode, strings))
+    except TypeError as error:
+        odd = next(item for item in strings if not isinstance(item, str))
+        raise CogsigError(f"Expected a str, not {odd!r}.") from error
+    except UnicodeEncodeError as error:
+        raise CogsigError(f"{error.object[:40]!r} holds half a surrogate pair.") from error
+    offsets = np.zeros(len(encoded) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
+    return from_buffers(offsets, b"".join(encoded))
+
+
+def to_arrow(numbers: NDArray[Any]) -> Any:
+    """A one-dimensional array of numbers or flags as an Arrow array."""
+    flags = numbers.dtype == np.bool_
+    data = np.packbits(numbers, bitorder="little") if flags else np.ascontiguousarray(numbers)
+    kind = pa.from_numpy_dtype(numbers.dtype)
+    return pa.Array.from_buffers(kind, len(numbers), [None, pa.py_buffer(data)])
+
+
+def to_numpy(numbers: Any) -> NDArray[Any]:
+    """An Arrow array of numbers without nulls as a NumPy array."""
+    return np.from_dlpack(numbers)

@@ -1,0 +1,68 @@
+"""Results appear whole or not at all: written beside their target, then renamed into place."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cogsig_infer.errors import CogsigError
+
+
+def refuse_overwriting(target: str | Path, inputs: Iterable[object]) -> None:
+    """Refuse a `target` that is one of the files among `inputs`, under any name."""
+    for source in inputs:
+        is_file = isinstance(source, str | Path) and Path(source).exists()
+        if is_file and Path(target).exists() and Path(target).samefile(str(source)):
+            raise CogsigError(f"{target} is also an input. Choose another name for the output.")
+
+
+def _beside(target: Path, ending: str) -> Path:
+    if not target.parent.is_dir():
+        raise CogsigError(f"Cannot write {target}: there is no folder {target.parent}.")
+    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.{ending}")
+
+
+@contextmanager
+def new_file(target: str | Path) -> Iterator[Path]:
+    """A path to write to, which replaces `target` if the block ends without an error."""
+    target = Path(target)
+    if target.is_dir():
+        raise CogsigError(f"{target} is a folder. Give the output a file name.")
+    if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
+        yield target
+        return
+    target = target.resolve()
+    draft = _beside(target, "partial")
+    try:
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        if error.filename is not None and os.fspath(error.filename) == str(draft):
+            error.filename = str(target)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(target: str | Path) -> Iterator[Path]:
+    """An empty folder, which replaces `target` if the block ends without an error."""
+    target = Path(target).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft, previous = _beside(target, "partial"), _beside(target, "previous")
+    try:
+        draft.mkdir()
+        yield draft
+        if target.exists():
+            target.rename(previous)
+        draft.rename(target)
+    finally:
+        if previous.exists() and not target.exists():
+            previous.rename(target)
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(previous, ignore_errors=True)

@@ -1,0 +1,104 @@
+"""`Words`: the one batch type, a flat column of words plus sentence offsets."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from cogsig_infer.arrays import Strings, from_list, to_arrow
+from cogsig_infer.errors import CogsigError
+from cogsig_kernels.jit import Hashes, Ints
+
+END_MARK = "<EOS>"
+"""Some corpora append this to a sentence's last word."""
+MAX_SENTENCE_WORDS = 250_000
+
+
+@dataclass(frozen=True)
+class Words:
+    text: Strings
+    """Every word as typed, less any `END_MARK`."""
+    offsets: Ints
+    """Sentence `s` is `text[offsets[s]:offsets[s + 1]]`. No sentence is empty."""
+
+    @staticmethod
+    def from_sentences(sentences: Iterable[Sequence[str]]) -> "Words":
+        words: list[str] = []
+        offsets = [0]
+        for sentence in sentences:
+            if isinstance(sentence, str):
+                raise CogsigError(
+                    f"Each sentence must be a list of words, not the str {sentence[:40]!r}. "
+                    "For raw text, use predict."
+                )
+            words += (w.removesuffix(END_MARK) if isinstance(w, str) else w for w in sentence)
+            if len(words) > offsets[-1]:
+                offsets.append(len(words))
+        return Words(from_list(words), np.array(offsets, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    @property
+    def sentence_count(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        """Words in each sentence."""
+        return np.diff(self.offsets)
+
+    @property
+    def sentence_of_word(self) -> Ints:
+        return np.repeat(np.arange(self.sentence_count), self.lengths)
+
+    @property
+    def positions(self) -> Ints:
+        """Each word's place in its sentence, from 0."""
+        return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def sentences(self) -> list[list[str]]:
+        words = self.text.to_pylist()
+        return [words[first:stop] for first, stop in pairwise(self.offsets)]
+
+    def rows_of(self, sentences: Ints) -> Ints:
+        """The word rows of the given sentences, in the given order."""
+        lengths = self.lengths[sentences]
+        shift = self.offsets[sentences] - offsets_of(lengths)[:-1]
+        return np.arange(lengths.sum()) + np.repeat(shift, lengths)
+
+    def take(self, sentences: Ints) -> "Words":
+        text = self.text.take(to_arrow(self.rows_of(sentences)))
+        return Words(text, offsets_of(self.lengths[sentences]))
+
+    def between(self, first: int, stop: int) -> "Words":
+        """Sentences `first` up to `stop`, without a copy."""
+        offsets = self.offsets[first : stop + 1]
+        return Words(self.text[int(offsets[0]) : int(offsets[-1])], offsets - offsets[0])
+
+    def cuts(self, size: int) -> list[tuple[int, int]]:
+        """Ranges of whole sentences that hold about `size` words each."""
+        firsts = np.searchsorted(self.offsets, np.arange(0, len(self), size))
+        return list(pairwise(dict.fromkeys([*firsts.tolist(), self.sentence_count])))
+
+    def sentence_hashes(self) -> Hashes:
+        """One hash per sentence, of its letters and digits alone, whatever their case."""
+        digests = (
+            hashlib.blake2b(wording(sentence).encode(), digest_size=8).digest()
+            for sentence in self.sentences()
+        )
+        return np.frombuffer(b"".join(digests), "<u8")
+
+
+def wording(words: Iterable[str]) -> str:
+    """What two copies of a text share, however they are spaced, cased or punctuated."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", "".join(words)).casefold()))
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

@@ -1,0 +1,81 @@
+"""Build ONNX graphs from trained weights, and check them against their source."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from cogsig_infer.devices import open_session
+
+OPSET = 17
+"""Modest, so that every operator has a CUDA kernel."""
+_IR_VERSION = 8
+
+Shape = Sequence[int | str]
+
+
+class Graph:
+    """An ONNX graph under construction. Values are named by the strings that calls return."""
+
+    def __init__(self) -> None:
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
+        self._nodes: list[onnx.NodeProto] = []
+        self._weights: list[onnx.TensorProto] = []
+
+    def input(self, name: str, shape: Shape, dtype: type = np.float32) -> str:
+        self._inputs.append(_described(name, shape, dtype))
+        return name
+
+    def output(self, name: str, value: str, shape: Shape, dtype: type = np.float32) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._outputs.append(_described(name, shape, dtype))
+
+    def op(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        """Add a node and return its first output. Arrays among `inputs` become weights."""
+        names = [item if isinstance(item, str) else self._weight(item) for item in inputs]
+        result = f"{operator}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def _weight(self, array: NDArray[Any]) -> str:
+        name = f"weight_{len(self._weights)}"
+        self._weights.append(numpy_helper.from_array(array, name))
+        return name
+
+    def serialize(self) -> bytes:
+        graph = helper.make_graph(self._nodes, "cogsig", self._inputs, self._outputs, self._weights)
+        opsets = [helper.make_opsetid("", OPSET)]
+        if any(node.domain == "ai.onnx.ml" for node in self._nodes):
+            opsets.append(helper.make_opsetid("ai.onnx.ml", 3))
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        onnx.checker.check_model(model)
+        return bytes(model.SerializeToString())
+
+
+def _described(name: str, shape: Shape, dtype: type) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
+    )
+
+
+def check_parity(
+    graph: bytes,
+    cases: Sequence[tuple[Mapping[str, NDArray[Any]], Sequence[NDArray[Any]]]],
+    tolerance: float = 1e-4,
+) -> None:
+    """Run `graph` on each case's inputs, and fail unless it gives the source model's outputs.
+
+    `tolerance` is a share of each output's largest value.
+    """
+    session = open_session(graph, "cpu", threads=1)
+    for inputs, outputs in cases:
+        for found, expected in zip(session.run(None, dict(inputs)), outputs, strict=True):
+            allowed = tolerance * np.abs(expected).max(initial=0)
+            if found.shape != expected.shape or not (np.abs(found - expected) <= allowed).all():
+                raise RuntimeError(
+                    f"The exported graph disagrees with its source model at shape {expected.shape}."
+                )

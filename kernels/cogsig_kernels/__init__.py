@@ -1,0 +1,1 @@
+"""The compiled code: serial Numba kernels that release the GIL."""

@@ -1,0 +1,33 @@
+"""How every kernel is compiled, and the array types that kernels take."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Hashes = NDArray[np.uint64]
+Ints = NDArray[np.int64]
+Ints32 = NDArray[np.int32]
+CodePoints = NDArray[np.uint32]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call. Serial and without the GIL, so threads and `fork` are safe."""
+    try:
+        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # Numba found no folder that it may write its cache to.
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A step of a kernel's inner loop, where a call would cost more than the step."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -1,0 +1,6 @@
+"""The models that ship with cogsig, each a bundle with its model card."""
+
+from pathlib import Path
+
+DEFAULT = "cmcl"
+BUNDLED = {name: Path(__file__).parent / name for name in ("cmcl",)}
