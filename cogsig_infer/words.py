@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 
 from cogsig_infer.arrays import Strings, from_list, to_arrow
 from cogsig_infer.errors import CogsigError
@@ -15,6 +16,7 @@ from cogsig_kernels.jit import Hashes, Ints
 END_MARK = "<EOS>"
 """Some corpora append this to a sentence's last word."""
 MAX_SENTENCE_WORDS = 250_000
+TOO_LONG = f"a sentence here is over the limit of {MAX_SENTENCE_WORDS:,} words. Split it."
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Words:
             if len(words) > offsets[-1]:
                 offsets.append(len(words))
         return Words(from_list(words), np.array(offsets, np.int64))
+
+    @staticmethod
+    def join(parts: Sequence["Words"]) -> "Words":
+        lengths = np.concatenate([part.lengths for part in parts])
+        return Words(pa.concat_arrays([part.text for part in parts]), offsets_of(lengths))
 
     def __len__(self) -> int:
         return len(self.text)

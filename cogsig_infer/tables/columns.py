@@ -1,0 +1,37 @@
+"""Column names, matched whatever their case and spacing."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from cogsig_infer.errors import CogsigError
+
+MAX_COLUMNS = 16_384
+HEADER_ROWS = 100
+"""How far down a file the header may be."""
+
+
+def plain_name(name: str) -> str:
+    """`Sentence ID`, `sentence.id` and `sentenceId` are all `sentenceid`."""
+    # A minus before a digit is kept, since `w-1_FP` is not `w1_FP`.
+    return re.sub(r"[\s_.\ufeff]|-(?!\d)", "", name).casefold()
+
+
+def find_column(names: Sequence[str], *wanted: str, source: str = "The table") -> str | None:
+    """The first of `wanted` that is among `names`, as the table spells it."""
+    for name in wanted:
+        matches = [found for found in names if plain_name(found) == plain_name(name)]
+        if len(matches) > 1 and matches.count(name) != 1:
+            raise CogsigError(f"{source} has {len(matches)} columns named {name}. Rename one.")
+        if matches:
+            return name if name in matches else matches[0]
+    return None
+
+
+def header_score(cells: Iterable[str], expected: Collection[str]) -> int:
+    """How many of the `expected` names a row holds."""
+    return len(set(map(plain_name, cells)) & set(map(plain_name, expected)))
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(name[:30] for name in names[:most])
+    return shown + (", …" if len(names) > most else "")

@@ -1,0 +1,69 @@
+"""Record batches as lines of delimited text or JSON."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogsig_infer.arrays import Strings, from_list, string_buffers, to_numpy
+from cogsig_kernels import rows
+from cogsig_kernels.jit import Bytes
+
+
+def delimited_header(names: list[str], delimiter: str) -> bytes:
+    header = pa.RecordBatch.from_arrays([from_list([name]) for name in names], names)
+    return delimited_lines(header, delimiter, 0).tobytes()
+
+
+def delimited_lines(batch: Any, delimiter: str, predicted: int) -> Bytes:
+    """The last `predicted` columns are rounded to `rows.DIGITS` digits; the rest are exact."""
+    texts = [_as_text(column, "") for column in batch.columns[: batch.num_columns - predicted]]
+    glue = ["", *[delimiter] * (batch.num_columns - 1), "\n"]
+    return _join(batch, texts, [rows.DELIMITED] * len(texts), glue, delimiter)
+
+
+def json_lines(batch: Any, predicted: int) -> Bytes:
+    cells = [_as_json(column) for column in batch.columns[: batch.num_columns - predicted]]
+    keys = [json.dumps(name, ensure_ascii=False) + ":" for name in batch.schema.names]
+    glue = ["{" + keys[0], *("," + key for key in keys[1:]), "}\n"]
+    return _join(batch, [text for text, _ in cells], [style for _, style in cells], glue, ",")
+
+
+def _join(
+    batch: Any, texts: list[Strings], styles: list[int], glue: list[str], delimiter: str
+) -> Bytes:
+    numbers = np.empty((batch.num_rows, batch.num_columns - len(texts)), np.float32)
+    for place, column in enumerate(batch.columns[len(texts) :]):
+        numbers[:, place] = to_numpy(column)
+    return rows.join_rows(
+        *string_buffers(pa.concat_arrays(texts or [from_list([])])),
+        np.array(styles, np.int64),
+        numbers,
+        *string_buffers(from_list(glue)),
+        ord(delimiter),
+    )
+
+
+def _as_text(column: Any, missing: str) -> Strings:
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:  # Lists, objects and raw bytes.
+        return _dumped(column, missing)
+    return text.fill_null(missing) if text.null_count else text
+
+
+def _as_json(column: Any) -> tuple[Strings, int]:
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_finite(column), column, None)
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return _as_text(column, "null"), rows.VERBATIM
+    if column.null_count or pa.types.is_nested(column.type) or column.type == pa.bool_():
+        return _dumped(column, "null"), rows.VERBATIM
+    return _as_text(column, ""), rows.JSON_STRING
+
+
+def _dumped(column: Any, missing: str) -> Strings:
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    return from_list([missing if cell is None else encode(cell) for cell in column.to_pylist()])

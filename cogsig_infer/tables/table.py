@@ -1,0 +1,118 @@
+"""What every reader returns: a table's column names, and its rows in chunks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cogsig_infer.arrays import Strings, to_arrow
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.tables.columns import MAX_COLUMNS, find_column, listed
+from cogsig_infer.tables.numbers import NumberError, parse_numbers
+from cogsig_kernels.jit import Doubles, Flags, Ints
+
+CHUNK_ROWS = 65_536
+MAX_ROW_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows of a table. Cells of delimited text and workbooks are strings, as typed."""
+
+    source: str
+    batch: Any
+    """A `pyarrow.RecordBatch`."""
+    rows: Ints
+    """Each row's number as the user's editor or spreadsheet shows it."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> "Chunk":
+        return Chunk(self.source, self.batch[part], self.rows[part])
+
+    def filter(self, keep: Flags) -> "Chunk":
+        return Chunk(self.source, self.batch.filter(to_arrow(keep)), self.rows[keep])
+
+    def error(self, index: int, message: str) -> CogsigError:
+        return CogsigError(f"{self.source}, row {self.rows[index]}: {message}")
+
+    def strings(self, name: str) -> Strings:
+        """A column as text, a missing cell being empty."""
+        column = self.batch[name]
+        if column.type != pa.string():
+            try:
+                column = column.cast(pa.string())
+            except pa.ArrowException as error:
+                raise CogsigError(
+                    f"{self.source}: column {name} holds {column.type}, where text is needed."
+                ) from error
+        return column.fill_null("") if column.null_count else column
+
+    def numbers(self, name: str) -> Doubles:
+        """A column as numbers, a missing cell being NaN. Decimal commas are understood."""
+        column = self.batch[name]
+        typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        try:
+            return parse_numbers(column if typed else self.strings(name))
+        except NumberError as error:
+            raise self.error(error.index, f"{name} {error}") from None
+
+    @staticmethod
+    def join(chunks: Sequence["Chunk"]) -> "Chunk":
+        batch = pa.concat_batches([chunk.batch for chunk in chunks])
+        return replace(chunks[0], batch=batch, rows=np.concatenate([c.rows for c in chunks]))
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open table. Its rows can be read once."""
+
+    source: str
+    """What to call it in a message."""
+    names: list[str]
+    read: Callable[[list[int]], Iterator[Chunk]]
+    """Reads the columns at these places, in one chunk or more."""
+
+    def __post_init__(self) -> None:
+        if len(self.names) > MAX_COLUMNS:
+            raise CogsigError(f"{self.source} has more than {MAX_COLUMNS:,} columns, the limit.")
+
+    def find(self, *wanted: str) -> str | None:
+        """The first of `wanted` that the table has, as the table spells it."""
+        return find_column(self.names, *wanted, source=self.source)
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise CogsigError(f"{self.source} has no column {name}. It has: {listed(self.names)}.")
+        return found
+
+    def chunks(self, only: Sequence[str] | None = None) -> Iterator[Chunk]:
+        """Stream the rows, with all columns or `only` those named."""
+        places = range(len(self.names)) if only is None else map(self.names.index, only)
+        return self.read(list(dict.fromkeys(places)))
+
+    def whole(self, only: Sequence[str] | None = None) -> Chunk:
+        return Chunk.join(list(self.chunks(only)))
+
+
+@dataclass(frozen=True)
+class PlainText:
+    source: str
+    blocks: Iterator[str]
+
+
+def in_chunks(source: str, batch: Any, rows: Ints) -> Iterator[Chunk]:
+    """Rows that are already in memory, in chunks of a size that suits the kernels."""
+    whole = Chunk(source, batch, rows)
+    size = max(min(CHUNK_ROWS, len(rows) * (2 << 20) // max(batch.nbytes, 1)), 1)
+    for first in range(0, max(len(rows), 1), size):
+        yield whole[first : first + size]
+
+
+def one_batch(table: Any) -> Any:
+    """A `pyarrow.Table` as a single record batch, even without rows."""
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    return pa.RecordBatch.from_arrays(columns, schema=table.schema)
