@@ -1,0 +1,5 @@
+"""`python -m cogsig_cli`, the same as `cogsig`."""
+
+from cogsig_cli.main import main
+
+main()

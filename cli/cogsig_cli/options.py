@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Literal
+
+import typer
+
+Model = Annotated[
+    str, typer.Option("--model", "-m", metavar="NAME|DIR", help="A bundled model or a folder.")
+]
+DeviceChoice = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to compute.")]
+Threads = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Threads to use; by default one a core.")
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROLE=NAME", help="Your column for a role, such as word=token."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The input's encoding, if it is not recognised.")
+]
+Units = Annotated[
+    str | None, typer.Option(metavar="ms|samples:RATE|cmcl", help="The table's units.")
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def roles(pairs: list[str] | None) -> dict[str, str]:
+    """`--column ROLE=NAME` options as a mapping."""
+    for pair in pairs or []:
+        if "=" not in pair:
+            raise typer.BadParameter(f"write --column ROLE=NAME, such as word={pair}")
+    return dict(pair.split("=", 1) for pair in pairs or [])
+
+
+def names(values: list[str] | None) -> list[str]:
+    """An option that may be repeated, or may list its values with commas."""
+    return [name.strip() for value in values or [] for name in value.split(",") if name.strip()]

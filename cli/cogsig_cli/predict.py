@@ -1,0 +1,53 @@
+"""`cogsig predict`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from cogsig_cli import options
+from cogsig_cli.terminal import print_table, progress_bar
+from cogsig_models import DEFAULT
+
+
+def predict(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="Word tables, text tables or text; - for stdin."),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."
+        ),
+    ] = None,
+    model: options.Model = DEFAULT,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A text table's column to repeat for each word."),
+    ] = None,
+    column: options.Column = None,
+    encoding: options.Encoding = None,
+    device: options.DeviceChoice = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Predict how readers' eyes treat each word."""
+    from cogsig_infer import Predictor, predict_files
+    from cogsig_infer.tables.writing import Writer
+
+    on_screen = output is None and sys.stdout.isatty()
+    with progress_bar(wanted=not on_screen) as progress:
+        predict_files(
+            inputs,
+            Writer(lambda batch: batch, _print_batch) if on_screen else output,
+            Predictor(model, device=device, threads=threads),
+            columns=options.roles(column),
+            keep=options.names(keep),
+            encoding=encoding,
+            progress=progress,
+        )
+
+
+def _print_batch(batch: Any) -> None:
+    rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    print_table(batch.schema.names, list(rows), digits=2)

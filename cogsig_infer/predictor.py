@@ -1,0 +1,170 @@
+"""`Predictor`: gaze for text, from Python."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from cogsig_infer.arrays import from_list, to_arrow
+from cogsig_infer.bundle import open_bundle
+from cogsig_infer.devices import Device, check_device, thread_count
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs import Reading, Rows, input_rows, out_of_the_way, text_rows, word_layout
+from cogsig_infer.parallel import ordered_map
+from cogsig_infer.roles import Columns, header_names
+from cogsig_infer.scoring import Scorer, open_scorer
+from cogsig_infer.spans import Gaze
+from cogsig_infer.tables import open_table
+from cogsig_infer.texts import split_texts
+from cogsig_infer.word_tables import word_rows
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats
+from cogsig_models import DEFAULT
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Result = TypeVar("Result")
+_BATCH_CHARACTERS = 400_000
+_BATCH_TEXTS = 16_384
+
+
+class Predictor:
+    """Predicts gaze with a bundled model, by name, or with the bundle in a folder.
+
+    One predictor may be shared by threads, inherited through `fork`, and pickled.
+    """
+
+    def __init__(
+        self, model: str | Path = DEFAULT, *, device: Device = "auto", threads: int | None = None
+    ) -> None:
+        check_device(device)
+        self.bundle = open_bundle(model, "gaze")
+        bundled = isinstance(model, str) and self.bundle.folder != Path(model).resolve()
+        self._settings = (model if bundled else self.bundle.folder, device, threads)
+        self._scorers: dict[int, Scorer] = {}
+        self._scorer()
+
+    def __getstate__(self) -> tuple[str | Path, Device, int | None]:
+        return self._settings
+
+    def __setstate__(self, settings: tuple[str | Path, Device, int | None]) -> None:
+        self._settings, self.bundle, self._scorers = settings, open_bundle(settings[0]), {}
+
+    def __repr__(self) -> str:
+        return f"Predictor({str(self._settings[0])!r})"
+
+    @property
+    def measures(self) -> list[str]:
+        """The names of the measures, in column order."""
+        return list(self.bundle.manifest.measures)
+
+    @property
+    def units(self) -> dict[str, str]:
+        return dict(self.bundle.manifest.measures)
+
+    def warm_up(self) -> "Predictor":
+        """Load or compile the kernels now, so that the first real call is as fast as the rest."""
+        self.score_text("Ready when you are.")
+        self.predict("Ready when you are.")
+        return self
+
+    def score(self, sentences: Iterable[Sequence[str]] | Words) -> Floats:
+        """Words × measures, for sentences that are already split into words."""
+        words = sentences if isinstance(sentences, Words) else Words.from_sentences(sentences)
+        size = self._scorer().batch_words
+        if len(words) <= size:
+            return self._scorer().score(words)
+        return self._score_all(words.between(*cut) for cut in words.cuts(size))
+
+    def score_text(self, text: str) -> Gaze:
+        """Raw text to arrays with character offsets, without a DataFrame."""
+        split = split_texts(from_list([text]))
+        return Gaze(self.score(split.words), split.starts, split.ends, split.sentence_ids)
+
+    def predict(
+        self,
+        data: "str | Iterable[str] | pd.DataFrame",
+        *,
+        columns: Columns | None = None,
+        keep: Sequence[str] = (),
+    ) -> "pd.DataFrame":
+        """A row for each word of a text, several texts, a text table or a word table."""
+        import pandas as pd
+
+        reading = Reading(columns or {}, [keep] if isinstance(keep, str) else keep)
+        if isinstance(data, pd.DataFrame):
+            table = open_table(data, header_names(reading.columns))
+            if layout := word_layout(table, reading.columns):
+                parts = word_rows(table, layout, only=layout.names)
+                return self._beside(data, self._score_all(part.words for part in parts))
+            rows = input_rows(table, reading)
+        else:
+            rows = _rows_of_texts(data)
+        frame: pd.DataFrame = pa.Table.from_batches(self._batches(rows)).to_pandas()
+        return frame
+
+    def stream(self, texts: Iterable[str]) -> "Iterator[pd.DataFrame]":
+        """Predict any number of texts lazily. Each frame holds whole texts, numbered in order."""
+        scored = self.map_scored(self._with_values, _rows_of_texts(texts), cut=False)
+        return (batch.to_pandas() for batch in scored if batch.num_rows)
+
+    def map_scored(
+        self, finish: Callable[[Rows, Floats], Result], batches: Iterable[Rows], cut: bool = True
+    ) -> Iterator[Result]:
+        """Score batches on all threads, and `finish` each on the thread that scored it."""
+        scorer = self._scorer()
+        if cut:
+            batches = (piece for rows in batches for piece in rows.cut(scorer.batch_words))
+        return ordered_map(lambda r: finish(r, scorer.score(r.words)), batches, scorer.workers)
+
+    def _with_values(self, rows: Rows, values: Floats) -> Any:
+        return rows.with_values(self.measures, values)
+
+    def _batches(self, rows: Iterable[Rows]) -> list[Any]:
+        return list(self.map_scored(self._with_values, rows))
+
+    def _score_all(self, batches: Iterable[Words]) -> Floats:
+        scorer = self._scorer()
+        return np.concatenate(list(ordered_map(scorer.score, batches, scorer.workers)))
+
+    def _beside(self, frame: "pd.DataFrame", values: Floats) -> "pd.DataFrame":
+        """A word table's own columns and index, untouched, with the measures added."""
+        renamed = frame.set_axis(out_of_the_way(list(frame.columns), self.measures), axis=1)
+        renamed[self.measures] = values
+        return renamed
+
+    def _scorer(self) -> Scorer:
+        # A session's threads do not survive `fork`. The parent's is kept, as closing it would hang.
+        if (process := os.getpid()) not in self._scorers:
+            _, device, threads = self._settings
+            self._scorers[process] = open_scorer(self.bundle, device, thread_count(threads))
+        return self._scorers[process]
+
+
+def _rows_of_texts(texts: str | Iterable[str]) -> Iterator[Rows]:
+    if (
+        isinstance(texts, bytes | dict)
+        or hasattr(texts, "columns")
+        or not isinstance(texts, Iterable)
+    ):
+        raise CogsigError(f"Expected a str or several, not {type(texts).__name__}.")
+    before = 0
+    for batch in _batched([texts] if isinstance(texts, str) else texts):
+        split = split_texts(from_list(batch))
+        yield text_rows(split, to_arrow(split.text_of_word + before))
+        before += len(batch)
+
+
+def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        size += len(text) if isinstance(text, str) else 0
+        if size >= _BATCH_CHARACTERS or len(batch) >= _BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -1,0 +1,56 @@
+"""Score with a small network on cheap features, as the bundled models do."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogsig_infer.bundle import Bundle
+from cogsig_infer.devices import Device, open_session
+from cogsig_infer.lexicon import Lexicon, Spellings
+from cogsig_infer.words import Words
+from cogsig_kernels.features import cheap_features
+from cogsig_kernels.jit import Floats, Ints
+
+CHEAP = "cheap"
+GRAPH = "model.onnx"
+_CPU_ROWS, _CUDA_ROWS = 1024, 65_536
+"""Words per call. On the CPU, every layer's output then stays in the core's cache."""
+
+
+def cheap_inputs(spellings: Spellings, offsets: Ints) -> dict[str, NDArray[Any]]:
+    """The graph's inputs for the sentences at `offsets` of a batch. Training uses them too."""
+    of_word = spellings.of_word[offsets[0] : offsets[-1]]
+    return {"features": cheap_features(spellings.values, of_word, offsets - offsets[0])}
+
+
+def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
+    lexicon = Lexicon.of(bundle)
+    # `auto` means the CPU: starting CUDA takes as long as scoring a few million words there.
+    session = open_session(bundle.read(GRAPH), "cpu" if device == "auto" else device, threads=1)
+    rows = _CUDA_ROWS if device == "cuda" else _CPU_ROWS
+    measures = len(bundle.manifest.measures)
+    if session.get_outputs()[0].shape[1:] != [measures]:
+        raise bundle.damaged(f"{GRAPH} does not predict {measures} measures")
+
+    def run(inputs: dict[str, NDArray[Any]]) -> Floats:
+        count = len(inputs["features"])
+        if count == 1:  # A lone row takes another matrix routine, which rounds differently.
+            inputs = {name: values.repeat(2, axis=0) for name, values in inputs.items()}
+        predicted: Floats = session.run(None, inputs)[0]
+        return predicted[:count]
+
+    def score(words: Words) -> Floats:
+        values = np.empty((len(words), measures), np.float32)
+        spellings = lexicon.spell(words.text)
+        for first, stop in words.cuts(rows):
+            offsets = words.offsets[first : stop + 1]
+            inputs = cheap_inputs(spellings, offsets)
+            part = values[offsets[0] : offsets[-1]]
+            for at in range(0, len(part), 2 * rows):  # More than once for a huge sentence only.
+                piece = slice(at, at + 2 * rows)
+                part[piece] = run({name: array[piece] for name, array in inputs.items()})
+        return values
+
+    return score

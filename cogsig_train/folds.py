@@ -1,0 +1,29 @@
+"""Split sentences so that no wording is on both sides."""
+
+import numpy as np
+
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Flags, Ints
+
+FEWEST_SENTENCES = 10
+
+
+def folds_by_wording(words: Words, folds: int, seed: int) -> Ints:
+    """Each sentence's fold. Copies of a sentence, such as several readers', share one."""
+    distinct, wording = np.unique(words.sentence_hashes(), return_inverse=True)
+    return (np.random.default_rng(seed).permutation(len(distinct)) % folds)[wording]
+
+
+def held_out(data: Recorded, seed: int) -> tuple[Flags, str]:
+    """Which sentences to score on, and that split in words."""
+    hashes = data.words.sentence_hashes()
+    if (distinct := len(np.unique(hashes))) < FEWEST_SENTENCES:
+        raise CogsigError(
+            f"{data.name} has {distinct} different sentences, and training needs at least "
+            f"{FEWEST_SENTENCES}."
+        )
+    if data.corpus and (first := data.corpus.dev_from):
+        return np.arange(len(hashes)) >= first, f"the dev split (sentences {first} on)"
+    return folds_by_wording(data.words, 5, seed) == 0, "a fifth of the sentences, held out"

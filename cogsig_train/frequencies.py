@@ -1,0 +1,40 @@
+"""Build a language's lexicon from wordfreq."""
+
+from functools import cache
+
+import numpy as np
+import wordfreq
+from wordfreq.language_info import get_language_info
+
+from cogsig_infer.arrays import from_list
+from cogsig_infer.characters import classified
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.lexicon import Lexicon, composed
+from cogsig_kernels.spelling import lexicon_keys
+
+MOST_WORDS = 330_000
+"""All of wordfreq's English, and about 3 MB in a bundle."""
+CREDIT = {
+    "name": "wordfreq",
+    "licence": "CC BY-SA 4.0",
+    "citation": "Speer 2022 (wordfreq 3), and the sources that it credits",
+}
+
+
+def languages() -> list[str]:
+    """Those that wordfreq covers and that put spaces between words."""
+    covered = wordfreq.available_languages()
+    return sorted(code for code in covered if get_language_info(code)["tokenizer"] == "regex")
+
+
+@cache
+def build_lexicon(language: str) -> Lexicon:
+    if language not in languages():
+        raise CogsigError(f"There is no language {language!r}. Choose: {' '.join(languages())}.")
+    frequencies = wordfreq.get_frequency_dict(language)
+    text = composed(from_list(list(frequencies))).casefold()
+    keys, entry = np.unique(lexicon_keys(*classified(text), len(frequencies)), return_inverse=True)
+    totals = np.bincount(entry, np.fromiter(frequencies.values(), float))
+    totals[keys == 0] = 0
+    commonest = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_WORDS)]
+    return Lexicon(keys[commonest], (np.log10(totals[commonest]) + 9).astype(np.float32))

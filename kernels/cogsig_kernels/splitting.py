@@ -1,0 +1,160 @@
+"""Split text into words at white space, and group them into sentences.
+
+Libraries split inside words, stop splitting at a stray quote, or hold the GIL while they make
+an object per sentence. These rules look only at the two words around each gap.
+"""
+
+import numpy as np
+
+from cogsig_kernels import characters as kind
+from cogsig_kernels.hashing import EMPTY_HASH, extend
+from cogsig_kernels.jit import Bytes, CodePoints, Hashes, Ints, Ints32, inlined, kernel
+
+SAME_SENTENCE, NEW_SENTENCE, NEW_PARAGRAPH, NEW_TEXT = range(4)
+_CR, _LF, _HASH, _BRACKET = b"\r\n#)"
+_BULLETS = tuple(map(ord, "-*+•‣◦▪●"))
+_END_MARK = tuple(b"<EOS>")
+
+
+@kernel
+def split_words(
+    points: CodePoints,
+    kinds: Bytes,
+    data: Bytes,
+    texts: Ints32,
+    starts_line: bool,
+    titles: Hashes,
+    others: Hashes,
+) -> tuple[Ints32, Bytes, Ints, Bytes]:
+    """Split the texts that lie at byte offsets `texts` in `data`, whose characters are `points`.
+
+    Returns the words' offsets and bytes, then for each its first character and which break comes
+    before it. `titles` are the abbreviations that never end a sentence, and `others`
+    those that do only before a capital, as sorted `abbreviation_key`s.
+    """
+    most = len(points) // 2 + len(texts)
+    offsets, out = np.zeros(most + 1, np.int32), np.empty(len(data), np.uint8)
+    starts, breaks = np.empty(most, np.int64), np.empty(most, np.uint8)
+    count = at = byte = written = 0
+    for text in range(len(texts) - 1):
+        origin, stop, pending, lines = at, texts[text + 1], NEW_TEXT, int(starts_line)
+        first = last = 0
+        after_marker = in_heading = False
+        while byte < stop:
+            if kind.SPACE <= kinds[at] <= kind.LINE_BREAK:
+                half = points[at] == _LF and at > origin and points[at - 1] == _CR
+                lines += kinds[at] == kind.LINE_BREAK and not half
+                byte += _width(points[at])
+                at += 1
+                continue
+            start, source = at, byte
+            while byte < stop and not kind.SPACE <= kinds[at] <= kind.LINE_BREAK:
+                byte += _width(points[at])
+                at += 1
+            mark = len(_END_MARK) if _has_end_mark(points, start, at) else 0
+            marker = lines > 0 and _is_list_marker(points, kinds, start, at)
+            if lines > 1:
+                pending = max(pending, NEW_PARAGRAPH)
+            elif marker or (lines > 0 and in_heading):
+                pending = max(pending, NEW_SENTENCE)
+            elif pending == SAME_SENTENCE and kinds[last - 1] < kind.DIGIT and not after_marker:
+                pending = _ends_sentence(points, kinds, first, last, start, at, titles, others)
+            if at - mark > start:
+                for copied in range(source, byte - mark):
+                    out[written] = data[copied]
+                    written += 1
+                starts[count], breaks[count] = start, pending
+                count += 1
+                offsets[count] = written
+                pending = SAME_SENTENCE
+            if mark:
+                pending = max(pending, NEW_SENTENCE)
+            if lines > 0:
+                in_heading = marker and points[start] == _HASH
+            first, last, lines, after_marker = start, at, 0, marker
+    return offsets[: count + 1], out[:written], starts[:count], breaks[:count]
+
+
+@kernel
+def abbreviation_key(points: CodePoints, first: int, stop: int) -> np.uint64:
+    key = EMPTY_HASH
+    for at in range(first, stop):
+        key = extend(key, points[at] | 32)  # Folds the case of Latin letters.
+    return key
+
+
+@inlined
+def _width(point: int) -> int:
+    return 1 + (point > 0x7F) + (point > 0x7FF) + (point > 0xFFFF)
+
+
+@inlined
+def _has_end_mark(points: CodePoints, start: int, stop: int) -> bool:
+    size = len(_END_MARK)
+    matched = 0
+    while (
+        matched < min(size, stop - start)
+        and points[stop - 1 - matched] == _END_MARK[size - 1 - matched]
+    ):
+        matched += 1
+    return matched == size
+
+
+@kernel
+def _is_list_marker(points: CodePoints, kinds: Bytes, start: int, stop: int) -> bool:
+    """`-`, `•`, `##`, `12.` or `b)`."""
+    if stop - start == 1 and points[start] in _BULLETS:
+        return True
+    if points[start] == _HASH:
+        return bool(points[stop - 1] == _HASH)
+    if not 2 <= stop - start <= 3 or not (
+        points[stop - 1] == _BRACKET or kinds[stop - 1] == kind.PERIOD
+    ):
+        return False
+    lettered = stop - start == 2 and kinds[start] == kind.LOWER and points[stop - 1] == _BRACKET
+    return bool(lettered or kinds[start] == kinds[stop - 2] == kind.DIGIT)
+
+
+@kernel
+def _ends_sentence(
+    points: CodePoints,
+    kinds: Bytes,
+    first: int,
+    last: int,
+    start: int,
+    stop: int,
+    titles: Hashes,
+    others: Hashes,
+) -> int:
+    """Whether a sentence ends between the word at `first:last` and the next, at `start:stop`."""
+    closed = last
+    while last - 1 > first and kind.APOSTROPHE <= kinds[last - 1] <= kind.CLOSER:
+        last -= 1
+    if not kind.PERIOD <= kinds[last - 1] <= kind.STOP:
+        return SAME_SENTENCE
+    while start < stop - 1 and kind.INVISIBLE <= kinds[start] <= kind.OPENER:
+        start += 1
+    following = kinds[start]
+    if following < kind.DIGIT:
+        return SAME_SENTENCE
+    lone_period = kinds[last - 1] == kind.PERIOD and (
+        last - 1 == first or kinds[last - 2] != kind.PERIOD
+    )
+    if not lone_period or closed > last:  # As in: "Why?" she asked.
+        return int(following != kind.LOWER)
+    stem = last - 1
+    while stem > first and kinds[stem - 1] >= kind.DIGIT:
+        stem -= 1
+    size = last - 1 - stem
+    before = kinds[stem - 1] if stem > first else kind.SPACE
+    dotted = before == kind.PERIOD and 0 < size <= 2 and kinds[stem] > kind.DIGIT
+    initial = size == 1 and kinds[stem] == kind.UPPER and before != kind.APOSTROPHE
+    key = abbreviation_key(points, stem, last - 1)
+    if dotted or initial or _holds(titles, key):
+        return SAME_SENTENCE
+    return int(following == kind.UPPER or not _holds(others, key))
+
+
+@inlined
+def _holds(keys: Hashes, key: np.uint64) -> bool:
+    return bool(keys[min(np.searchsorted(keys, key), len(keys) - 1)] == key)
