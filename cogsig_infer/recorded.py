@@ -1,7 +1,7 @@
 """Words with their recorded gaze: what training learns from and evaluation scores against."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA, Corpus, corpus_file
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.recordings.meco import read_meco_means
 from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Chunk, Source, find_column
 from cogsig_infer.tables.columns import listed
@@ -27,6 +28,12 @@ class Recorded:
     units: dict[str, str]
     """Each measure's unit, in column order."""
     corpus: Corpus | None = None
+    texts: Ints | None = None
+    """For each sentence, the number of the text that it belongs to, where that is known."""
+    reliability: dict[str, float] = field(default_factory=dict)
+    """Each measure's split-half reliability, where there are enough readers."""
+    notes: Sequence[str] = ()
+    """What was left out of per-reader recordings, and why."""
 
     @property
     def measures(self) -> list[str]:
@@ -34,7 +41,9 @@ class Recorded:
 
     def take(self, sentences: Ints) -> "Recorded":
         rows = self.words.rows_of(sentences)
-        return replace(self, words=self.words.take(sentences), values=self.values[rows])
+        words, texts = self.words.take(sentences), self.texts
+        texts = None if texts is None else texts[sentences]
+        return replace(self, words=words, values=self.values[rows], texts=texts)
 
     def credit(self) -> dict[str, Any]:
         """This data's entry in a manifest."""
@@ -60,6 +69,11 @@ def read_recorded(
     if corpus and not corpus.units:
         gaze = ", ".join(name for name, known in CORPORA.items() if known.units)
         raise CogsigError(f"{source} is not a corpus of gaze. These are: {gaze}.")
+    if corpus and corpus.columns:
+        words, means, texts = read_meco_means(corpus_file(str(source)), corpus)
+        chosen = {m: corpus.units[m] for m in _chosen(str(source), list(means), measures)}
+        values = np.column_stack([means[measure] for measure in chosen])
+        return Recorded(str(source), words, values, chosen, corpus, texts)
     rows = read_word_table(corpus_file(str(source)) if corpus else source, columns, encoding)
     if not len(rows.words):
         raise CogsigError(f"{rows.chunk.source} has a header but no rows.")
@@ -68,6 +82,13 @@ def read_recorded(
     values = np.column_stack([_finite(rows.chunk, column) for column in found.values()])
     name = Path(source).name if isinstance(source, str | Path) else "DataFrame"
     return Recorded(name, rows.words, values, declared, corpus)
+
+
+def _chosen(source: str, held: list[str], asked: Sequence[str]) -> list[str]:
+    for measure in asked:
+        if not find_column(held, measure):
+            raise CogsigError(f"{source} has no measure {measure}. It has: {listed(held, 30)}.")
+    return [str(find_column(held, measure)) for measure in asked] or held
 
 
 def _measure_columns(rows: WordRows, asked: Sequence[str]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Per-reader recordings of gaze and EEG, turned into word tables."""
