@@ -31,15 +31,23 @@ def predict(
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Predict how readers' eyes treat each word."""
-    from cogsig_infer import Predictor, predict_files
+    """Predict how readers' eyes treat each word, or score signals with a bridge."""
+    from cogsig_infer import Bridge, Predictor, predict_files
+    from cogsig_infer.bundle import open_bundle
     from cogsig_infer.tables.writing import Writer
 
     on_screen = output is None and sys.stdout.isatty()
+    target = Writer(lambda batch: batch, _print_batch) if on_screen else output
     with progress_bar(wanted=not on_screen) as progress:
+        if open_bundle(model).manifest.kind == "bridge":
+            if keep:
+                raise typer.BadParameter("--keep is for gaze models; join a bridge's rows by id")
+            bridge = Bridge(model, device, threads)
+            bridge.write(inputs, target, options.roles(column), encoding, progress)
+            return
         predict_files(
             inputs,
-            Writer(lambda batch: batch, _print_batch) if on_screen else output,
+            target,
             Predictor(model, device=device, threads=threads),
             columns=options.roles(column),
             keep=options.names(keep),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cogsig_cli import options
+from cogsig_cli import bridge, options
 from cogsig_cli.info import print_scores
 from cogsig_cli.terminal import notice, progress_bar
 
@@ -15,8 +15,9 @@ def train(
         Path, typer.Option("--output", "-o", metavar="DIR", help="The model's folder.")
     ],
     data: Annotated[
-        str, typer.Argument(metavar="[DATA]", help="A word table or a known corpus.")
-    ] = "cmcl2021",
+        list[str] | None,
+        typer.Argument(metavar="[DATA]...", help="A word table, recordings or a known corpus."),
+    ] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME", help="How to train.")] = "fast",
     measures: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="The columns to predict.")
@@ -35,6 +36,14 @@ def train(
     refit: Annotated[
         bool, typer.Option(help="After scoring held-out sentences, train on them too.")
     ] = True,
+    task: bridge.Task = None,
+    label: bridge.Label = None,
+    signals: bridge.Signals = None,
+    encoder: bridge.Encoder = True,
+    parses: bridge.Parses = None,
+    common_words: bridge.CommonWords = None,
+    connectives: bridge.Connectives = None,
+    window: bridge.Window = None,
     units: options.Units = None,
     column: options.Column = None,
     encoding: options.Encoding = None,
@@ -42,12 +51,33 @@ def train(
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Train a model on recorded gaze, and print its held-out scores."""
+    """Train a model on recorded gaze or signals, and print its held-out scores."""
+    for_bridges = {
+        "task": task,
+        "label": label,
+        "signals": signals,
+        "parses": parses,
+        "common_words": options.names(common_words),
+        "connectives": options.names(connectives),
+        "window": window,
+    }
+    if recipe == "bridge":
+        for_gaze = {"measures": measures, "loss": loss, "text": text, "language": language}
+        bridge.refuse({**for_gaze, "units": units, "no_refit": not refit}, "gaze recipes")
+        shared = {"encoding": encoding, "seed": seed, "device": device, "threads": threads}
+        bridge.train_bridge(
+            data, output, encoder=encoder, columns=options.roles(column), **for_bridges, **shared
+        )
+        return
+    bridge.refuse({**for_bridges, "no_encoder": not encoder}, "--recipe bridge")
+    if data and len(data) > 1:
+        raise typer.BadParameter("give one table, or pool recordings with cogsig prepare")
+
     import cogsig_train
 
     with progress_bar() as progress:
         bundle = cogsig_train.train(
-            data,
+            data[0] if data else "cmcl2021",
             output=output,
             recipe=recipe,
             measures=options.names(measures),

@@ -1,0 +1,147 @@
+"""Tables of word-level signals: what a bridge learns from, and what it scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias, cast
+
+import numpy as np
+import pyarrow as pa
+
+from cogsig_infer.arrays import from_list, to_arrow
+from cogsig_infer.corpora import CORPORA, corpus_file
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.roles import Columns, header_names
+from cogsig_infer.tables import Chunk, Source, Table, find_column, open_table
+from cogsig_infer.tables.columns import listed
+from cogsig_infer.tables.decoding import text_blocks
+from cogsig_infer.tables.table import in_chunks
+from cogsig_infer.word_tables import WordLayout, word_rows
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats
+
+Sources: TypeAlias = "Source | Sequence[Source]"
+"""A table, a known corpus's name, or the files of one set of recordings."""
+
+ZUCO = "zuco1-binned"
+_CONTEXT = tuple(f"w{shift:+}_{kind}" for kind in ("FP", "FD") for shift in (-2, -1, 1, 2))
+EYE = ("FFD", "FPD", "NFIX", "FP", "MFD", "TFD", "NR", "RRP", "TRD", *_CONTEXT)
+"""Ren and Xiong's Table 1."""
+EEG = ("t1", "t2", "a1", "a2", "b1", "b2", "g1", "g2")
+SIGNAL_SETS = {"eye": EYE, "eeg": EEG}
+
+_OTHER_NAMES = {"FPD": "GD", "TFD": "TRT", "FP": "fixProp"}
+# The publisher's loader calls the first three TFD, NFIX and FFD; the recordings say otherwise.
+_ZUCO_COLUMNS = ("word", "NFIX", "FFD", "TFD", "FPD", "FP", "NR", "RRP", "MFD", "TRD")
+_ZUCO_COLUMNS += (*_CONTEXT, *EEG, "ner")
+
+
+@dataclass(frozen=True)
+class SignalTable:
+    """Whole sentences, with all the columns of their rows."""
+
+    words: Words
+    chunk: Chunk
+    layout: WordLayout
+    window: str | None = None
+    """For recordings with EEG, the fixations during which it was taken."""
+    notes: Sequence[str] = ()
+    """What was left out of recordings, and why."""
+
+    @property
+    def source(self) -> str:
+        return self.chunk.source
+
+    @property
+    def name(self) -> str:
+        """A known corpus's name, or the file's without its folder."""
+        file = Path(self.source).name
+        return next((name for name, corpus in CORPORA.items() if corpus.file == file), file)
+
+    def find(self, signal: str) -> str | None:
+        """The column that holds a signal, under the paper's name or cogsig's."""
+        names = [signal, _OTHER_NAMES.get(signal, signal)]
+        return find_column(self.chunk.batch.schema.names, *names, source=self.source)
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            names = listed(self.chunk.batch.schema.names, 30)
+            raise CogsigError(f"{self.source} has no column {name}. It has: {names}.")
+        return found
+
+    def values(self, signals: Sequence[str]) -> Floats:
+        """Words × signals. An empty cell is a skipped word: 0 for gaze, and otherwise NaN."""
+        if missing := [signal for signal in signals if self.find(signal) is None]:
+            raise CogsigError(
+                f"{self.source} lacks the signal{'s' * (len(missing) > 1)} {listed(missing, 25)}. "
+                f"It has: {listed(self.chunk.batch.schema.names, 30)}."
+            )
+        values = np.empty((len(self.chunk), len(signals)), np.float32)
+        for place, signal in enumerate(signals):
+            column = self.chunk.numbers(self.require(signal))
+            if (huge := np.abs(column) > 1e18).any():  # Its square must fit a float32.
+                row = int(huge.argmax())
+                raise self.chunk.error(row, f"{signal} is {column[row]:g}. Mend or empty the cell.")
+            values[:, place] = np.nan_to_num(column) if signal in EYE else column
+        return values
+
+
+def as_list(sources: Sources) -> list[Source]:
+    return list(sources) if isinstance(sources, list | tuple) else [cast(Source, sources)]
+
+
+def read_signals(
+    sources: Sources,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    window: str | None = None,
+) -> SignalTable:
+    """All of a word table, of a known corpus, or of recordings once pooled over readers."""
+    parts = list(signal_batches(sources, columns, encoding, window))
+    words, chunk = Words.join([p.words for p in parts]), Chunk.join([p.chunk for p in parts])
+    return SignalTable(words, chunk, parts[0].layout, parts[0].window)
+
+
+def signal_batches(
+    sources: Sources,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    window: str | None = None,
+) -> Iterator[SignalTable]:
+    """As `read_signals`, in one batch or more, so that memory stays flat for a word table."""
+    columns, (source,) = columns or {}, as_list(sources)
+    if isinstance(source, str) and source in CORPORA:
+        source = corpus_file(source)
+    if isinstance(source, str | Path) and _is_binned_zuco(Path(source)):
+        table = _open_binned_zuco(Path(source))
+    else:
+        table = open_table(source, header_names(columns), encoding)
+    layout = WordLayout.of(table, columns)
+    for rows in word_rows(table, layout):
+        yield SignalTable(rows.words, rows.chunk, layout)
+
+
+def _is_binned_zuco(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        cells = file.readline(1000).split(b"\t")
+    return len(cells) == len(_ZUCO_COLUMNS) and all(map(bytes.isdigit, cells[1:-1]))
+
+
+def _open_binned_zuco(path: Path) -> Table:
+    """The layout that ZuCo's authors published: no header, and a blank line between sentences."""
+    lines = "".join(text_blocks(path, str(path), None)).replace("\r\n", "\n").split("\n")
+    filled = np.array([bool(line.strip()) for line in lines])
+    numbers = np.flatnonzero(filled) + 1
+    rows = [lines[number - 1].split("\t") for number in numbers]
+    for number, row in zip(numbers, rows, strict=True):
+        if len(row) != len(_ZUCO_COLUMNS):
+            raise CogsigError(f"{path}, row {number}: expected {len(_ZUCO_COLUMNS)} cells.")
+    opens = np.diff(numbers, prepend=-1) > 1
+    sentence_ids = np.cumsum(opens) - 1
+    word_ids = np.arange(len(rows)) - np.flatnonzero(opens)[sentence_ids]
+    arrays = [to_arrow(sentence_ids), to_arrow(word_ids), *map(from_list, zip(*rows, strict=True))]
+    names = ["sentence_id", "word_id", *_ZUCO_COLUMNS]
+    batch = pa.RecordBatch.from_arrays(arrays, names)
+    return Table(str(path), names, lambda at: in_chunks(str(path), batch.select(at), numbers))

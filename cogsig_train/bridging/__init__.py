@@ -1,0 +1,1 @@
+"""Which cognitive signal carries which linguistic property (Ren and Xiong, 2022)."""

@@ -1,0 +1,127 @@
+"""A study's folder: `study.json` says what it is of, and `runs/` holds each finished experiment."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cogsig_infer.atomic import new_file
+from cogsig_infer.errors import CogsigError
+from cogsig_train.bridging.results import Result
+
+FORMAT_VERSION = 1
+PLAN = "study.json"
+_ELSEWHERE = "Run it as before, or choose another folder."
+
+
+@dataclass(frozen=True)
+class Run:
+    task: str
+    signal_set: str
+    inputs: str
+    """A `fingerprint` of the labels and signals."""
+    selectors: bool
+
+    @property
+    def file(self) -> str:
+        return f"runs/{fingerprint(self.task, self.signal_set, self.inputs, self.selectors)}.json"
+
+
+@dataclass(frozen=True)
+class Plan:
+    data: dict[str, Any]
+    settings: dict[str, Any]
+    runs: list[Run]
+    left_out: dict[str, str]
+    """Tasks that could not run, each with the reason."""
+    notes: list[str]
+    sources: dict[str, str]
+    """Where parses and word lists came from."""
+    versions: dict[str, str]
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def left_out_by_reason(self) -> dict[str, list[str]]:
+        tasks: dict[str, list[str]] = {}
+        for task, reason in self.left_out.items():
+            tasks.setdefault(reason, []).append(task)
+        return tasks
+
+
+def fingerprint(*parts: object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        content = part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part).encode()
+        digest.update(hashlib.sha256(content).digest())
+    return digest.hexdigest()[:24]
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse anything but a new or empty folder, or a study. Call it before long work."""
+    if folder.exists() and not folder.is_dir():
+        raise CogsigError(f"{folder} is a file. A study is a folder: choose another name.")
+    others = sorted(path.name for path in folder.glob("[!.]*"))
+    if others and PLAN not in others:
+        raise CogsigError(
+            f"{folder} holds {others[0]}, and is not a study. Choose a new or empty folder."
+        )
+
+
+def claim(folder: Path, plan: Plan) -> None:
+    """Start `plan` in `folder`, or go on with it. A study may gain experiments, never lose any:
+    its tests are corrected for all that were tried."""
+    if (folder / PLAN).is_file():
+        _refuse_mixing(folder, read_plan(folder), plan)
+    (folder / "runs").mkdir(parents=True, exist_ok=True)
+    write_text(folder / PLAN, json.dumps(asdict(plan), indent=2) + "\n")
+
+
+def _refuse_mixing(folder: Path, old: Plan, new: Plan) -> None:
+    if old.data["fingerprint"] != new.data["fingerprint"]:
+        raise CogsigError(f"{folder} holds a study of other data, {old.data['name']}. {_ELSEWHERE}")
+    for name in sorted(old.settings.keys() | new.settings.keys()):
+        if (was := old.settings.get(name)) != (now := new.settings.get(name)):
+            raise CogsigError(f"{folder} holds a study with {name} {was}, not {now}. {_ELSEWHERE}")
+    planned = {(run.task, run.signal_set): run for run in new.runs}
+    for run in old.runs:
+        again, name = planned.get((run.task, run.signal_set)), f"{run.task} from {run.signal_set}"
+        if again is None or again.selectors < run.selectors:
+            part = name if again is None else f"the selectors for {name}"
+            raise CogsigError(f"{folder} holds a study that also has {part}. {_ELSEWHERE}")
+        if again.inputs != run.inputs:
+            raise CogsigError(
+                f"{folder} holds {name} with other signals, parses or word lists. {_ELSEWHERE}"
+            )
+
+
+def read_plan(folder: Path) -> Plan:
+    if not (folder / PLAN).is_file():
+        raise CogsigError(f"{folder} is not a study: it has no {PLAN}.")
+    try:
+        fields = json.loads((folder / PLAN).read_bytes())
+        if (version := fields["format_version"]) <= FORMAT_VERSION:
+            return Plan(**fields | {"runs": [Run(**run) for run in fields["runs"]]})
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise CogsigError(f"{folder / PLAN} is damaged. Choose another folder.") from error
+    raise CogsigError(
+        f"{folder} has format {version}, and this cogsig reads up to {FORMAT_VERSION}. "
+        "Upgrade cogsig."
+    )
+
+
+def read_result(folder: Path, run: Run) -> Result:
+    path = folder / run.file
+    if not path.is_file():
+        raise CogsigError(f"The study in {folder} is unfinished. Run its command again to resume.")
+    try:
+        return Result.from_json(path.read_bytes())
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise CogsigError(f"{path} is damaged. Delete it, and run the study again.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with new_file(path) as draft:
+        draft.write_bytes(text.encode())

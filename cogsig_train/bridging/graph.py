@@ -1,0 +1,130 @@
+"""A `BridgeNetwork` as an ONNX graph, for sentences of any length."""
+
+import numpy as np
+import torch
+from onnx import TensorProto
+from torch import Tensor
+
+from cogsig_kernels.jit import Floats
+from cogsig_kernels.lstm import HIDDEN
+from cogsig_train.bridging.network import BridgeNetwork, word_mask
+from cogsig_train.export import Graph, check_parity
+
+_ONNX_GATES = [0, 3, 1, 2]
+"""ONNX has input, output, forget, candidate; torch has input, forget, candidate, output."""
+
+
+def export_graph(network: BridgeNetwork) -> bytes:
+    """The graph of `cogsig_infer.bridge.GRAPH`, checked against `network` on mixed lengths."""
+    design, graph = network.design, Graph()
+    signals = graph.input("signals", ["words", "sentences", design.signals])
+    lengths = graph.input("lengths", ["sentences"], np.int32)
+    attention = _attention(graph, network, signals, lengths)
+    states = graph.op("Mul", signals, attention)
+    if design.encoder:
+        states = _encoded(graph, network, states, lengths)
+    else:
+        states = graph.op("Unsqueeze", states, _ints(1))
+    # From here on, states are words × directions × sentences × features.
+    if not design.per_word:
+        inside = graph.op("Less", _range(graph, _size(graph, signals)), _as_ints(graph, lengths))
+        penalty = graph.op("Where", inside, _float(0), _float(-1e30))
+        masked = graph.op("Add", states, graph.op("Unsqueeze", penalty, _ints(1, 3)))
+        states = graph.op("ReduceMax", masked, axes=[0])
+    states = graph.op("Reshape", graph.op("Transpose", states, perm=[0, 2, 1, 3]), _ints(0, 0, -1))
+    product = graph.op("MatMul", states, _array(network.head.weight.T))
+    scores = graph.op("Add", product, _array(network.head.bias))
+    if design.per_word:
+        graph.output("scores", scores, ["words", "sentences", design.classes])
+    else:
+        graph.output("scores", graph.op("Squeeze", scores, _ints(0)), ["sentences", design.classes])
+    graph.output("attention", attention, ["sentences", design.signals])
+    content = graph.serialize()
+    _check(content, network)
+    return content
+
+
+def _attention(graph: Graph, network: BridgeNetwork, signals: str, lengths: str) -> str:
+    """`network.feature_attention`, with all windows at once."""
+    width, window = network.design.signals, _ints(network.design.window)
+    words = _size(graph, signals)
+    span = graph.op("Min", words, window)
+    windows = graph.op("Div", graph.op("Add", words, window - 1), window)
+    spare = graph.op("Sub", graph.op("Mul", windows, span), words)
+    padded = graph.op(
+        "Pad", signals, graph.op("Concat", _ints(0, 0, 0), spare, _ints(0, 0), axis=0)
+    )
+    cut = graph.op("Reshape", padded, graph.op("Concat", windows, span, _ints(-1), axis=0))
+    weight = graph.op("Slice", _array(network.attention_weight), _ints(0), span, _ints(1))
+    mixed = graph.op(
+        "Add", graph.op("MatMul", weight, cut), _array(network.attention_bias[:, None])
+    )
+    squashed = graph.op("Reshape", graph.op("Tanh", mixed), _ints(-1, width))
+    summed = graph.op("MatMul", squashed, _array(network.attention_vector[:, None]))
+    logits = graph.op("Reshape", summed, graph.op("Concat", windows, _ints(width, -1), axis=0))
+    starts = graph.op("Mul", _range(graph, windows), window)
+    inside = graph.op(
+        "Cast", graph.op("Less", starts, _as_ints(graph, lengths)), to=TensorProto.FLOAT
+    )
+    shares = graph.op("Div", inside, graph.op("ReduceSum", inside, _ints(0)))
+    weighted = graph.op("Mul", logits, graph.op("Unsqueeze", shares, _ints(1)))
+    mean = graph.op("ReduceSum", weighted, _ints(0), keepdims=0)
+    return graph.op("Softmax", graph.op("Transpose", mean), axis=1)
+
+
+def _encoded(graph: Graph, network: BridgeNetwork, states: str, lengths: str) -> str:
+    def both_ways(name: str) -> Floats:
+        ways = [getattr(network.lstm, f"{name}_l0{way}") for way in ("", "_reverse")]
+        return _array(torch.stack(ways).unflatten(1, (4, HIDDEN))[:, _ONNX_GATES].flatten(1, 2))
+
+    biases = np.concatenate([both_ways("bias_ih"), both_ways("bias_hh")], 1)
+    weights = both_ways("weight_ih"), both_ways("weight_hh"), biases
+    return graph.op(
+        "LSTM", states, *weights, lengths, direction="bidirectional", hidden_size=HIDDEN
+    )
+
+
+def _size(graph: Graph, value: str) -> str:
+    return graph.op("Shape", value, start=0, end=1)
+
+
+def _range(graph: Graph, size: str) -> str:
+    """0, 1, … as a column."""
+    stop = graph.op("Squeeze", size, _ints(0))
+    numbers = graph.op("Range", np.array(0, np.int64), stop, np.array(1, np.int64))
+    return graph.op("Unsqueeze", numbers, _ints(1))
+
+
+def _as_ints(graph: Graph, value: str) -> str:
+    return graph.op("Cast", value, to=TensorProto.INT64)
+
+
+def _ints(*values: int) -> np.ndarray:
+    return np.array(values, np.int64)
+
+
+def _float(value: float) -> Floats:
+    return np.array(value, np.float32)
+
+
+def _array(tensor: Tensor) -> Floats:
+    return np.ascontiguousarray(tensor.detach().numpy())
+
+
+@torch.no_grad()
+def _check(graph: bytes, network: BridgeNetwork) -> None:
+    design, random, cases = network.design, torch.Generator().manual_seed(0), []
+    for sizes in (
+        [1],
+        [3, 1, 2],
+        [design.window, 1],
+        [1, 2 * design.window + 3, design.window + 1],
+    ):
+        lengths = torch.tensor(sizes)
+        signals = torch.randn(len(sizes), max(sizes), design.signals, generator=random)
+        signals *= word_mask(lengths, max(sizes))[..., None]
+        scores, attention = network(signals, lengths)
+        inputs = {"signals": _array(signals.transpose(0, 1)), "lengths": np.array(sizes, np.int32)}
+        expected = scores.transpose(0, 1) if design.per_word else scores
+        cases.append((inputs, [_array(expected), _array(attention)]))
+    check_parity(graph, cases)

@@ -1,0 +1,194 @@
+"""Turn a task, or a column of the user's own, into labelled examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.signals import SignalTable
+from cogsig_infer.words import Words, offsets_of
+from cogsig_kernels.jit import Doubles, Hashes, Ints
+from cogsig_train.bridging.parses import NoParserError, Parse, parse_sentences
+from cogsig_train.bridging.tasks import Label, Sentence, Task, swappable, word_order
+from cogsig_train.bridging.word_lists import WordLists, looks_english
+
+MAX_CLASSES = 100
+MAX_NUMBERED_CLASSES = 10
+"""A column of whole numbers with no more values than this holds classes, not amounts."""
+MAX_TRAINING_WORDS = 1000
+NO_LABEL = "(none)"
+
+
+class UnavailableTaskError(CogsigError):
+    """This task cannot be labelled here, though others can."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Sentences with labels. A unit is what gets one label: a sentence, or a word."""
+
+    name: str
+    meaning: str
+    rows: Ints
+    """The table's rows, example after example."""
+    lengths: Ints
+    groups: Hashes
+    """Examples of one wording share a group, and so a fold."""
+    values: Doubles
+    """For each unit, an amount or its place in `classes`."""
+    classes: Sequence[str]
+    """Empty for amounts, which each training set cuts into thirds."""
+    per_word: bool
+    focal: bool = False
+    caveat: str = ""
+
+    @cached_property
+    def example_of_row(self) -> Ints:
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @property
+    def example_of_unit(self) -> Ints:
+        return self.example_of_row if self.per_word else np.arange(len(self.lengths))
+
+    @cached_property
+    def wordings(self) -> int:
+        return len(np.unique(self.groups))
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Labels one table, parsing it at most once."""
+
+    table: SignalTable
+    parses: str | Path | None = None
+    lists: WordLists = field(default_factory=WordLists)
+
+    def __post_init__(self) -> None:
+        words = self.table.words
+        if not len(words):
+            raise CogsigError(f"{self.table.source} has no rows.")
+        if words.lengths.max() > MAX_TRAINING_WORDS:
+            raise self.table.chunk.error(
+                words.offsets[words.lengths.argmax()],
+                f"this sentence has {words.lengths.max():,} words, and a bridge learns from at "
+                f"most {MAX_TRAINING_WORDS:,}. Give each sentence its own sentence_id.",
+            )
+
+    @cached_property
+    def is_english(self) -> bool:
+        return looks_english(chain.from_iterable(self._sentences))
+
+    @cached_property
+    def _sentences(self) -> list[list[str]]:
+        return self.table.words.sentences()
+
+    @cached_property
+    def _groups(self) -> Hashes:
+        return self.table.words.sentence_hashes()
+
+    @cached_property
+    def _parsed(self) -> list[Parse]:
+        try:
+            return parse_sentences(self._sentences, Path(self.parses) if self.parses else None)
+        except NoParserError as error:
+            raise UnavailableTaskError(str(error)) from error
+
+    def task(self, task: Task, seed: int = 0) -> Examples:
+        """`seed` picks the words that BShift swaps."""
+        self._check_language(task)
+        parses = self._parsed if task.needs == "parse" else [Parse([])] * len(self._sentences)
+        labels = [
+            task.label(Sentence(words, self.lists, parse))
+            for words, parse in zip(self._sentences, parses, strict=True)
+        ]
+        kept = np.array([at for at, label in enumerate(labels) if label is not None], np.int64)
+        per_word = any(isinstance(label, list) for label in labels)
+        units: list[Label] = [labels[at] for at in kept]
+        if per_word:
+            units = [tag for label in units if isinstance(label, list) for tag in label]
+        examples = self._examples(task.name, task.meaning, kept, np.array(units), per_word)
+        if task.label is word_order:
+            examples = _with_swapped_copies(examples, [self._sentences[at] for at in kept], seed)
+        return replace(examples, focal=task.focal, caveat=task.caveat)
+
+    def _check_language(self, task: Task) -> None:
+        own, mend = {
+            None: (True, ""),
+            "parse": (self.parses, " Give your own parses with --parses FILE.conllu."),
+            "wordnet": (False, ""),
+            "common_words": (self.lists.common_words, " Give a list with --common-words FILE."),
+            "connectives": (self.lists.connectives, " Give a list with --connectives FILE."),
+        }[task.needs]
+        if not own and not self.is_english:
+            raise UnavailableTaskError(
+                f"{self.table.source} does not read as English, which the labels need.{mend}"
+            )
+
+    def column(self, name: str) -> Examples:
+        """A sentence's label if no sentence has two values in the column, else each word's."""
+        name = self.table.require(name)
+        words, chunk = self.table.words, self.table.chunk
+        text = np.array([cell.strip() for cell in chunk.strings(name).to_pylist()])
+        try:
+            cells = chunk.numbers(name)
+            filled = np.isfinite(cells)
+        except CogsigError:
+            cells, filled = text, text != ""
+        if not filled.any():
+            raise CogsigError(f"{self.table.source}: the label column {name} is empty.")
+        distinct = np.unique(cells[filled])
+        if cells is not text and len(distinct) <= MAX_NUMBERED_CLASSES and not (distinct % 1).any():
+            cells = np.array([f"{cell:.0f}" for cell in cells])
+
+        meaning = "a column of the table"
+        labelled = np.flatnonzero(filled[words.offsets[:-1]])
+        if _is_by_sentence(words, cells, filled):
+            return self._examples(name, meaning, labelled, cells[words.offsets[labelled]], False)
+        if cells.dtype.kind == "U":
+            cells = np.where(filled, cells, NO_LABEL)
+        else:
+            cells = np.where(filled, cells, np.nan)
+        return self._examples(name, meaning, np.arange(words.sentence_count), cells, True)
+
+    def _examples(
+        self, name: str, meaning: str, sentences: Ints, labels: Doubles, per_word: bool
+    ) -> Examples:
+        classes: list[str] = []
+        if labels.dtype.kind == "U":
+            distinct, labels = np.unique(labels, return_inverse=True)
+            classes = distinct.tolist()
+        if len(classes) > MAX_CLASSES:
+            raise CogsigError(
+                f"{self.table.source}: {name} has {len(classes):,} different values, and a label "
+                f"may have {MAX_CLASSES}. Merge some, or give numbers, which are cut into thirds."
+            )
+        words = self.table.words
+        rows, lengths = words.rows_of(sentences), words.lengths[sentences]
+        groups, values = self._groups[sentences], labels.astype(np.float64)
+        return Examples(name, meaning, rows, lengths, groups, values, classes, per_word)
+
+
+def _is_by_sentence(words: Words, cells: Doubles, filled: np.ndarray) -> bool:
+    """A sentence's label is on all of its rows, or in every sentence on the first alone."""
+    firsts = words.offsets[words.sentence_of_word]
+    repeated = (filled == filled[firsts]) & ((cells == cells[firsts]) | ~filled)
+    return bool(repeated.all() or not filled[words.positions > 0].any())
+
+
+def _with_swapped_copies(examples: Examples, sentences: list[list[str]], seed: int) -> Examples:
+    random, swapped = np.random.default_rng(seed), examples.rows.copy()
+    for words, (first, _) in zip(sentences, pairwise(offsets_of(examples.lengths)), strict=True):
+        at = first + random.choice(swappable(words))
+        swapped[[at, at + 1]] = swapped[[at + 1, at]]
+    return replace(
+        examples,
+        rows=np.concatenate([examples.rows, swapped]),
+        lengths=np.tile(examples.lengths, 2),
+        groups=np.tile(examples.groups, 2),
+        values=np.repeat([0.0, 1.0], len(sentences)),
+        classes=["original", "swapped"],
+    )

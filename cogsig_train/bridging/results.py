@@ -1,0 +1,70 @@
+"""What one experiment measured, fit by fit. Tables, figures and findings all derive from it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from cogsig_kernels.jit import Doubles
+
+NETWORK, NO_ENCODER, SHUFFLED = "network", "no_encoder", "shuffled"
+MAJORITY, LOGISTIC, TEXT, FIXATION = "majority", "logistic", "length_frequency", "fixation"
+MODELS = {
+    NETWORK: "Network",
+    SHUFFLED: "Shuffled signals",
+    MAJORITY: "Majority class",
+    LOGISTIC: "Logistic regression",
+    TEXT: "Length and frequency",
+    FIXATION: "Fixation probability",
+    NO_ENCODER: "Without encoder",
+}
+SELECTORS = {
+    "attention": "Attention",
+    "mutual_information": "Mutual information",
+    "rfe": "Recursive elimination",
+    "random_forest": "Random forest",
+}
+CLASSIFIERS = {"logistic": "Logistic regression", "lstm": "LSTM"}
+_ARRAYS = ("scores", "attention", "masking", "importance", "selection")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Fits run fold by fold within each seed. Metrics are `scores.METRICS`."""
+
+    task: str
+    meaning: str
+    caveat: str
+    signal_set: str
+    signals: list[str]
+    duplicates: list[list[str]]
+    sentences: int
+    classes: dict[str, int]
+    """Units in each class."""
+    seeds: int
+    scores: dict[str, Doubles]
+    """By model: fits × metrics."""
+    attention: dict[str, Doubles]
+    """By model: fits × signals, the mean over held-out sentences."""
+    masking: dict[str, Doubles]
+    """Fits × signals × metrics: `alone` masks that signal, `cumulative` that many from the top."""
+    importance: dict[str, Doubles] = field(default_factory=dict)
+    """By selector: the first seed's folds × signals."""
+    selection: dict[str, Doubles] = field(default_factory=dict)
+    """By `selector/classifier`: the first seed's folds × k × metrics."""
+
+    def to_json(self) -> str:
+        fields = asdict(self)
+        for name in _ARRAYS:  # JSON has no NaN.
+            fields[name] = {
+                key: np.where(np.isnan(values), np.array(None), values).tolist()
+                for key, values in fields[name].items()
+            }
+        return json.dumps(fields)
+
+    @staticmethod
+    def from_json(text: str | bytes) -> "Result":
+        fields = json.loads(text)
+        for name in _ARRAYS:
+            fields[name] = {key: np.array(values, float) for key, values in fields[name].items()}
+        return Result(**fields)

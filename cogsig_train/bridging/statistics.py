@@ -1,0 +1,72 @@
+"""Intervals and tests over the fits of repeated cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+from scipy.stats import rankdata
+
+from cogsig_kernels.jit import Doubles
+from cogsig_train.bridging.folds import FOLDS
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float
+    high: float
+    """With `low`, a 95% interval."""
+    p: float
+    """One-sided, against a mean of zero or less."""
+
+
+def estimate(values: Doubles) -> Estimate:
+    """Nadeau and Bengio's (2003) corrected t, from one value for each fit.
+
+    The fits share most of their training sentences, so a plain t-test would find effects in
+    noise, and the more so the more seeds are run. Undefined values are left out.
+    """
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return Estimate(float(values[0]) if len(values) else np.nan, np.nan, np.nan, 1.0)
+    mean, freedom = float(values.mean()), len(values) - 1
+    error = float(np.sqrt(values.var(ddof=1) * (1 / len(values) + 1 / (FOLDS - 1))))
+    margin = error * float(stdtrit(freedom, 1 - LEVEL / 2))
+    p = float(stdtr(freedom, -mean / error)) if error else float(mean <= 0)
+    return Estimate(mean, mean - margin, mean + margin, p)
+
+
+def share(values: Doubles) -> Estimate:
+    """`estimate` of something that lies between 0 and 1."""
+    found = estimate(values)
+    low, high = np.clip([found.low, found.high], 0, 1).tolist()
+    return Estimate(found.mean, low, high, found.p)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false finding among them all stays within the level."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    return [float(p) for p in np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)]]
+
+
+def rank_correlation(first: Doubles, second: Doubles) -> float:
+    """Spearman's; NaN if either is constant."""
+    if not (np.ptp(first) and np.ptp(second)):
+        return np.nan
+    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+
+
+def by_seed(values: Doubles, seeds: int) -> Doubles:
+    """Each seed's mean over its folds."""
+    return np.asarray(values.reshape(seeds, -1, *values.shape[1:]).mean(1))
+
+
+def seed_agreement(attention: Doubles, seeds: int) -> float:
+    """The mean rank correlation between two seeds' attention; NaN for a single seed."""
+    pairs = [rank_correlation(*pair) for pair in combinations(by_seed(attention, seeds), 2)]
+    return float(np.mean(pairs)) if pairs else np.nan

@@ -1,0 +1,130 @@
+"""The `bridge` recipe: signals in, one linguistic property out."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cogsig_infer.bridge import GRAPH, TRANSITIONS
+from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
+from cogsig_infer.corpora import CORPORA
+from cogsig_infer.devices import Device
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.progress import Progress, silent
+from cogsig_infer.roles import Columns
+from cogsig_infer.scaling import Scaling, magnitudes
+from cogsig_infer.signals import ZUCO, SignalTable, Sources, read_signals
+from cogsig_infer.units import UNKNOWN
+from cogsig_train.bridging.baselines import majority_score
+from cogsig_train.bridging.fitting import Settings
+from cogsig_train.bridging.folds import (
+    FOLDS,
+    class_names,
+    cross_validation,
+    whole,
+    why_unlearnable,
+)
+from cogsig_train.bridging.graph import export_graph
+from cogsig_train.bridging.labelling import Examples, Labeller
+from cogsig_train.bridging.scores import METRICS, mean_over_fits
+from cogsig_train.bridging.signal_sets import signal_sets
+from cogsig_train.bridging.stack import CRF, as_network
+from cogsig_train.bridging.tasks import TASKS, task_named
+from cogsig_train.bridging.trials import Trial, training
+from cogsig_train.bridging.word_lists import WordLists
+
+
+def train_bridge(
+    data: Sources = ZUCO,
+    *,
+    output: str | Path,
+    task: str | None = None,
+    label: str | None = None,
+    signals: str | Sequence[str] | None = None,
+    encoder: bool = True,
+    parses: str | Path | None = None,
+    common_words: Sequence[str | Path] = (),
+    connectives: Sequence[str | Path] = (),
+    window: str | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Bundle:
+    """Train a bridge for one of the twelve tasks, or for a `label` column, and write its bundle.
+
+    `signals` is `eye`, `eeg` or a list of columns. The bundle's network has seen every sentence;
+    the scores in its manifest come from cross-validation.
+    """
+    if (task is None) == (label is None):
+        raise CogsigError(
+            f"A bridge learns one label. Give --task (one of {', '.join(TASKS)}) or --label COLUMN."
+        )
+    chosen_task, settings = task and task_named(task), settings or Settings()
+    check_target(output)
+    table = read_signals(data, columns, encoding, window)
+    choice = [signals if isinstance(signals, str) else ",".join(signals)] if signals else []
+    inputs = signal_sets(table, choice)[0]
+    labeller = Labeller(table, parses, WordLists(common_words, connectives))
+    examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(str(label))
+    inputs.refuse_label(table, examples.name if label else None)
+    if reason := why_unlearnable(examples):
+        raise CogsigError(f"{table.source}: cannot learn {examples.name}, since {reason}.")
+
+    everything = whole(examples, (seed,))
+    folds = cross_validation(everything)
+    trials = [Trial(split, inputs.values, encoder) for split in (everything, *folds)]
+    with training(settings, device, threads, progress, f"Training {examples.name}") as trainer:
+        trainer.expect(trials)
+        final, *tested = trainer.fit(trials)
+        found = [one.score(out) for one, out in zip(tested, trainer.run(tested), strict=True)]
+    majority = mean_over_fits([majority_score(split) for split in folds])
+    scores = {
+        "split": f"{FOLDS}-fold cross-validation on {len(examples.lengths):,} sentences",
+        **dict(zip(METRICS, mean_over_fits(found).tolist(), strict=True)),
+        **{f"majority_{name}": float(majority[at]) for at, name in enumerate(METRICS[:2])},
+    }
+
+    design = final.trial.design
+    files = {
+        GRAPH: export_graph(as_network(design, final.weights)),
+        SENTENCES: array_bytes(np.unique(examples.groups)),
+    }
+    if design.per_word:
+        files[TRANSITIONS] = array_bytes(np.vstack([final.weights[name] for name in CRF]))
+    manifest = Manifest(
+        kind="bridge",
+        recipe="bridge",
+        language="en" if labeller.is_english else "und",
+        measures=dict.fromkeys(inputs.signals, UNKNOWN),
+        features=[inputs.name],
+        corpora=[_credit(table, examples)],
+        seed=seed,
+        scores=scores,
+        settings={
+            "task": examples.name,
+            "classes": list(class_names(examples)),
+            "cuts": None if examples.classes else everything.cuts.tolist(),
+            "per_word": design.per_word,
+            "encoder": encoder,
+            "attention_window": design.window,
+            "eeg_window": table.window,
+            "scaling": final.trial.scaling.as_json(),
+            "magnitudes": Scaling.of(magnitudes(inputs.values[examples.rows])).as_json(),
+            "training": asdict(settings),
+            "notes": [*table.notes, *inputs.notes, *filter(None, [examples.caveat])],
+        },
+    )
+    return write_bundle(output, manifest, files)
+
+
+def _credit(table: SignalTable, examples: Examples) -> dict[str, Any]:
+    size = {"sentences": examples.wordings, "words": len(np.unique(examples.rows))}
+    if corpus := CORPORA.get(table.name):
+        return {"name": table.name, **size, "licence": corpus.licence, "citation": corpus.citation}
+    return {"name": table.name, **size}
