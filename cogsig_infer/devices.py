@@ -5,6 +5,7 @@ import os
 import sys
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from cogsig_infer.errors import CogsigError
@@ -66,7 +67,9 @@ def cuda_obstacle() -> str | None:
     return None
 
 
-def open_session(graph: bytes, device: Device = "auto", threads: int | None = None) -> Session:
+def open_session(
+    graph: bytes | Path, device: Device = "auto", threads: int | None = None
+) -> Session:
     """A session on `device`. `auto` takes CUDA where it works, and else the CPU, silently."""
     check_device(device)
     options = onnxruntime.SessionOptions()
@@ -86,7 +89,7 @@ def open_session(graph: bytes, device: Device = "auto", threads: int | None = No
         raise CogsigError(f"ONNX Runtime cannot load the model's graph: {error}") from error
 
 
-def _cuda_session(graph: bytes, options: Any) -> Session:
+def _cuda_session(graph: bytes | Path, options: Any) -> Session:
     if obstacle := cuda_obstacle():
         raise CogsigError(f"Cannot use CUDA: {obstacle}")
     broken = CogsigError(
