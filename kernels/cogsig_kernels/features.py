@@ -13,14 +13,18 @@ SHIFTS = np.array([-2, -1, 1, 2])
 _SHARED = 4
 """The first columns of the spelling, which a word's neighbours see."""
 _AVERAGED = (own.LENGTH, own.ZIPF, own.CAPITALISED, own.DIGITS)
-LINE_WIDTHS = (66, 72, 78)
+LINE_WIDTHS = (55, 60, 64, 72)
 """Sentences are read in lines of about this many characters, and line ends cost time."""
+
+MOST_WORDS, MOST_CHARACTERS, MOST_LINES = 64, 400, 6
+"""Counts stop here, so that an endless sentence reads like a long one."""
 
 NEIGHBOURS = tuple(f"{name}{shift:+}" for shift in SHIFTS for name in own.SPELLING[:_SHARED])
 EDGES = ("first", "second", "last_but_one", "last")
 PLACE = ("words_before", "words_after", "characters_before", "characters_after", "share_before")
 SENTENCE = ("sentence_words", *(f"mean_{own.SPELLING[column]}" for column in _AVERAGED))
-SCREEN = tuple(f"{name}_at_{width}" for width in LINE_WIDTHS for name in ("column", "room"))
+_LINE = ("column", "room", "lines_after")
+SCREEN = tuple(f"{name}_at_{width}" for width in LINE_WIDTHS for name in _LINE)
 FEATURES = (*own.SPELLING, *NEIGHBOURS, *EDGES, *PLACE, *SENTENCE, *SCREEN)
 
 _OWN, _WIDTH = len(own.SPELLING), len(FEATURES)
@@ -63,23 +67,27 @@ def _add_place(rows: Floats) -> None:
         characters += (total + words) * (column == own.LENGTH)
     before = 0.0
     for word in range(words):
-        rows[word, _EDGES], rows[word, _EDGES + 1] = word == 0, word == 1
-        rows[word, _EDGES + 2], rows[word, _EDGES + 3] = word == words - 2, word == words - 1
-        rows[word, _PLACE], rows[word, _PLACE + 1] = word, words - 1 - word
-        rows[word, _PLACE + 2], rows[word, _PLACE + 4] = before, before / characters
-        before += rows[word, own.LENGTH] + 1
-        rows[word, _PLACE + 3] = characters - before
-        rows[word, _SENTENCE] = words
+        row, after = rows[word], words - 1 - word
+        row[_EDGES], row[_EDGES + 1] = word == 0, word == 1
+        row[_EDGES + 2], row[_EDGES + 3] = after == 1, after == 0
+        row[_PLACE], row[_PLACE + 1] = min(word, MOST_WORDS), min(after, MOST_WORDS)
+        row[_PLACE + 2], row[_PLACE + 4] = min(before, MOST_CHARACTERS), before / characters
+        before += row[own.LENGTH] + 1
+        row[_PLACE + 3] = min(characters - before, MOST_CHARACTERS)
+        row[_SENTENCE] = min(words, MOST_WORDS)
 
 
 @kernel
 def _add_lines(rows: Floats) -> None:
     for place, width in enumerate(LINE_WIDTHS):
-        column = 0.0
+        at = _SCREEN + len(_LINE) * place
+        column, line = np.float32(0), 0
         for word in range(len(rows)):
             length = rows[word, own.LENGTH]
-            if column + length > width:
-                column = 0.0
-            rows[word, _SCREEN + 2 * place] = column
-            column += length + 1
-            rows[word, _SCREEN + 2 * place + 1] = width - column
+            wraps = column + length > width
+            column, line = np.float32(0) if wraps else column, line + wraps
+            rows[word, at], rows[word, at + 2] = column, line
+            column += length + np.float32(1)
+            rows[word, at + 1] = width - column
+        for word in range(len(rows)):
+            rows[word, at + 2] = min(line - rows[word, at + 2], MOST_LINES)
