@@ -1,8 +1,24 @@
 """The cogsig runtime: predict gaze for text. It needs no training library."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from cogsig_infer.bridge import Bridge
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.files import predict_files
 from cogsig_infer.predictor import Predictor
 
-__all__ = ["Bridge", "CogsigError", "Predictor", "predict_files"]
+if TYPE_CHECKING:
+    from cogsig_infer.evaluation import evaluate
+
+_LOADED_ON_USE = {"evaluate": "evaluation"}
+"""Calls and their modules, which scoring text should not have to wait for."""
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
+
+
+__all__ = ["Bridge", "CogsigError", "Predictor", "evaluate", "predict_files"]

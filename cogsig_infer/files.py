@@ -1,8 +1,10 @@
 """Predict from files to a file, in flat memory: what `cogsig predict` does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,14 +12,26 @@ from cogsig_infer.arrays import from_list, to_arrow
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import Reading, Rows, input_rows, open_input, out_of_the_way
+from cogsig_infer.passages import PassageLevel, input_passages
 from cogsig_infer.predictor import Predictor
 from cogsig_infer.progress import Progress, silent
+from cogsig_infer.prose import ProseCount
 from cogsig_infer.roles import Columns
-from cogsig_infer.tables import table_writer
+from cogsig_infer.summaries import (
+    Level,
+    Summaries,
+    check_level,
+    rate_columns,
+    summarise,
+    time_notes,
+)
+from cogsig_infer.tables import PlainText, Table, table_writer
 from cogsig_infer.tables.writing import Writer
 from cogsig_kernels.jit import Floats
 
 SOURCE = "source"
+Part = TypeVar("Part", Rows, Summaries)
+OnNote = Callable[[str], object]
 
 
 def predict_files(
@@ -25,36 +39,94 @@ def predict_files(
     output: str | Path | Writer | None = None,
     predictor: Predictor | None = None,
     *,
+    level: Level = "word",
     columns: Columns | None = None,
     keep: Sequence[str] = (),
     encoding: str | None = None,
     progress: Progress = silent,
+    on_note: OnNote | None = None,
 ) -> int:
-    """Write predictions to `output`, or as CSV to standard output. Returns the words scored."""
+    """Write predictions to `output`, or as CSV to standard output. Returns the words scored.
+
+    `on_note` is told what the user should know, such as that a file is mostly not prose.
+    """
+    check_level(level)
     paths = [inputs] if isinstance(inputs, str | Path) else list(inputs)
     predictor = predictor or Predictor()
-    rows = rows_of_files(paths, Reading(columns or {}, keep, encoding))
+    reading = Reading(columns or {}, [keep] if isinstance(keep, str) else keep, encoding)
+    if level == "word":
+        rows = _of_files(paths, reading, partial(_rows, predictor, reading, on_note))
+        encoded_for, predicted = partial(_encoded_words, predictor, rows), len(predictor.measures)
+    else:
+        parts = _of_files(paths, reading, partial(_summaries, predictor, reading, level, on_note))
+        encoded_for, predicted = partial(_encoded_summaries, parts), rate_columns(predictor.units)
     if isinstance(output, Writer):
-        return _write(predictor, rows, output, progress)
+        return _write(encoded_for(output), output, progress)
     if output is not None:
         refuse_overwriting(output, paths)
-    with table_writer(output, predicted=len(predictor.measures)) as writer:
-        return _write(predictor, rows, writer, progress)
+    with table_writer(output, predicted) as writer:
+        return _write(encoded_for(writer), writer, progress)
 
 
-def _write(predictor: Predictor, rows: Iterator[Rows], writer: Writer, progress: Progress) -> int:
+def _rows(
+    predictor: Predictor, reading: Reading, on_note: OnNote | None, opened: Table | PlainText
+) -> Iterator[Rows]:
+    count = ProseCount(predictor.prose)
+    for rows in input_rows(opened, reading):
+        if on_note:
+            count.sample(rows.words)
+        yield rows
+    _tell(on_note, count.notes(opened.source))
+
+
+def _summaries(
+    predictor: Predictor,
+    reading: Reading,
+    level: PassageLevel,
+    on_note: OnNote | None,
+    opened: Table | PlainText,
+) -> Iterator[Summaries]:
+    count = ProseCount(predictor.prose)
+    for part in summarise(predictor, input_passages(opened, reading, level), level):
+        count.words += part.words
+        count.prose += part.prose_words
+        yield part
+    _tell(on_note, [*time_notes(predictor.units), *count.notes(opened.source)])
+
+
+def _tell(on_note: OnNote | None, notes: list[str]) -> None:
+    if on_note:
+        for note in notes:
+            on_note(note)
+
+
+def _encoded_words(
+    predictor: Predictor, rows: Iterator[Rows], writer: Writer
+) -> Iterator[tuple[int, Any]]:
     def encode(rows: Rows, values: Floats) -> tuple[int, Any]:
         return len(values), writer.encode(rows.with_values(predictor.measures, values))
 
+    return predictor.map_scored(encode, rows)
+
+
+def _encoded_summaries(parts: Iterator[Summaries], writer: Writer) -> Iterator[tuple[int, Any]]:
+    return ((part.words, writer.encode(part.batch)) for part in parts)
+
+
+def _write(batches: Iterator[tuple[int, Any]], writer: Writer, progress: Progress) -> int:
     words = 0
-    for count, encoded in predictor.map_scored(encode, rows):
+    for count, encoded in batches:
         writer.write(encoded)
         words += count
         progress("Scoring words", words, None)
     return words
 
 
-def rows_of_files(paths: Sequence[str | Path], reading: Reading) -> Iterator[Rows]:
+def _of_files(
+    paths: Sequence[str | Path],
+    reading: Reading,
+    read: Callable[[Table | PlainText], Iterator[Part]],
+) -> Iterator[Part]:
     """The rows of each file in turn. Several files get a first column that names them."""
     if not paths:
         raise CogsigError("There is no input. Name a file, or - for standard input.")
@@ -63,7 +135,7 @@ def rows_of_files(paths: Sequence[str | Path], reading: Reading) -> Iterator[Row
             raise CogsigError(f"There is no file {path}.")
     schema = None
     for path in paths:
-        for rows in input_rows(open_input(path, reading), reading):
+        for rows in read(open_input(path, reading)):
             if len(paths) == 1:
                 yield rows
                 continue
@@ -76,4 +148,4 @@ def rows_of_files(paths: Sequence[str | Path], reading: Reading) -> Iterator[Row
                     f"{path} has other columns, or columns of other types, than {paths[0]}. "
                     "Predict them one at a time."
                 )
-            yield Rows(rows.words, batch)
+            yield replace(rows, batch=batch)

@@ -18,7 +18,7 @@ from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 
 TEXT_COLUMNS = ("text_id", "sentence_id", "word_id", "word", "start", "end")
-_KEPT_BYTES = 16 << 20
+KEPT_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,12 @@ def word_layout(table: Table, columns: Columns) -> WordLayout | None:
     return WordLayout.of(table, columns)
 
 
+def text_layout(table: Table, columns: Columns) -> tuple[str, str | None]:
+    """The column of a text table that holds its texts, and any that holds their ids."""
+    id_role = "text_id" if "text_id" in columns else "id"
+    return str(column_for("text", table, columns)), column_for(id_role, table, columns)
+
+
 def input_rows(opened: Table | PlainText, reading: Reading) -> Iterator[Rows]:
     """One batch or more, so that even an empty input tells its columns."""
     if isinstance(opened, PlainText):
@@ -106,8 +112,7 @@ def text_rows(split: SplitText, text_ids: Any) -> Rows:
 
 
 def _text_table_rows(table: Table, columns: Columns, kept: list[str]) -> Iterator[Rows]:
-    text = str(column_for("text", table, columns))
-    id_column = column_for("text_id" if "text_id" in columns else "id", table, columns)
+    text, id_column = text_layout(table, columns)
     repeated = [*filter(None, [id_column]), *kept]
     texts_before = 0
     for chunk in table.chunks([text, *repeated]):
@@ -115,9 +120,9 @@ def _text_table_rows(table: Table, columns: Columns, kept: list[str]) -> Iterato
         rows = text_rows(split, to_arrow(split.text_of_word + texts_before))
         texts_before += len(chunk)
         # A long cell, repeated for each of its row's words, must not fill the memory.
-        width = sum(_widest(chunk.batch[name]) for name in repeated)
+        width = sum(widest(chunk.batch[name]) for name in repeated)
         done = 0
-        for piece in rows.cut(_KEPT_BYTES // (width + 1) + 1):
+        for piece in rows.cut(KEPT_BYTES // (width + 1) + 1):
             owners = to_arrow(split.text_of_word[done : (done := done + len(piece.words))])
             batch = piece.batch
             if id_column:
@@ -127,7 +132,7 @@ def _text_table_rows(table: Table, columns: Columns, kept: list[str]) -> Iterato
             yield Rows(piece.words, batch)
 
 
-def _widest(column: Any) -> int:
+def widest(column: Any) -> int:
     if column.type in (pa.string(), pa.large_string()):
         return int(np.diff(string_buffers(column.cast(pa.string()))[0]).max(initial=0))
     return int(column.nbytes // max(len(column), 1))

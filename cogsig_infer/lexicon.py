@@ -35,6 +35,10 @@ class Lexicon:
         self._slots = index_keys(keys)
 
     @staticmethod
+    def is_in(bundle: Bundle) -> bool:
+        return _KEYS in bundle.manifest.files
+
+    @staticmethod
     def of(bundle: Bundle) -> "Lexicon":
         keys, zipfs = bundle.array(_KEYS), bundle.array(_ZIPFS)
         kinds = (keys.dtype, keys.ndim, zipfs.dtype, zipfs.shape)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,11 +15,14 @@ from cogsig_infer.devices import Device, check_device, thread_count
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import Reading, Rows, input_rows, out_of_the_way, text_rows, word_layout
 from cogsig_infer.parallel import ordered_map
+from cogsig_infer.passages import PassageLevel, Passages, input_passages, text_passages
+from cogsig_infer.prose import ProseRule
 from cogsig_infer.roles import Columns, header_names
 from cogsig_infer.scoring import Scorer, open_scorer
 from cogsig_infer.spans import Gaze
+from cogsig_infer.summaries import Level, check_level, summarise
 from cogsig_infer.tables import open_table
-from cogsig_infer.texts import split_texts
+from cogsig_infer.texts import SplitText, split_texts
 from cogsig_infer.word_tables import word_rows
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Result = TypeVar("Result")
+Batch = TypeVar("Batch", Rows, Passages)
 _BATCH_CHARACTERS = 400_000
 _BATCH_TEXTS = 16_384
 
@@ -56,6 +61,16 @@ class Predictor:
 
     def __repr__(self) -> str:
         return f"Predictor({str(self._settings[0])!r})"
+
+    @property
+    def name(self) -> str:
+        """A bundled model's name, or else its folder's."""
+        return Path(self._settings[0]).name
+
+    @cached_property
+    def prose(self) -> ProseRule:
+        """Tells which words are prose in the model's language."""
+        return ProseRule(self.bundle)
 
     @property
     def measures(self) -> list[str]:
@@ -89,13 +104,17 @@ class Predictor:
         self,
         data: "str | Iterable[str] | pd.DataFrame",
         *,
+        level: Level = "word",
         columns: Columns | None = None,
         keep: Sequence[str] = (),
     ) -> "pd.DataFrame":
-        """A row for each word of a text, several texts, a text table or a word table."""
+        """A row for each word (or sentence, or text) of texts, a text table or a word table."""
         import pandas as pd
 
+        check_level(level)
         reading = Reading(columns or {}, [keep] if isinstance(keep, str) else keep)
+        if level != "word":
+            return self._summaries(data, reading, level)
         if isinstance(data, pd.DataFrame):
             table = open_table(data, header_names(reading.columns))
             if layout := word_layout(table, reading.columns):
@@ -107,19 +126,34 @@ class Predictor:
         frame: pd.DataFrame = pa.Table.from_batches(self._batches(rows)).to_pandas()
         return frame
 
-    def stream(self, texts: Iterable[str]) -> "Iterator[pd.DataFrame]":
+    def stream(self, texts: Iterable[str], *, level: Level = "word") -> "Iterator[pd.DataFrame]":
         """Predict any number of texts lazily. Each frame holds whole texts, numbered in order."""
-        scored = self.map_scored(self._with_values, _rows_of_texts(texts), cut=False)
+        check_level(level)
+        if level == "word":
+            scored = self.map_scored(self._with_values, _rows_of_texts(texts), cut=False)
+        else:
+            parts = summarise(self, _passages(texts, level), level, whole=True)
+            scored = (part.batch for part in parts)
         return (batch.to_pandas() for batch in scored if batch.num_rows)
 
     def map_scored(
-        self, finish: Callable[[Rows, Floats], Result], batches: Iterable[Rows], cut: bool = True
+        self, finish: Callable[[Batch, Floats], Result], batches: Iterable[Batch], cut: bool = True
     ) -> Iterator[Result]:
         """Score batches on all threads, and `finish` each on the thread that scored it."""
         scorer = self._scorer()
         if cut:
             batches = (piece for rows in batches for piece in rows.cut(scorer.batch_words))
         return ordered_map(lambda r: finish(r, scorer.score(r.words)), batches, scorer.workers)
+
+    def _summaries(self, data: Any, reading: Reading, level: PassageLevel) -> "pd.DataFrame":
+        if hasattr(data, "iloc") and hasattr(data, "columns"):
+            table = open_table(data, header_names(reading.columns))
+            passages = input_passages(table, reading, level)
+        else:
+            passages = _passages(data, level)
+        batches = [part.batch for part in summarise(self, passages, level)]
+        frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas()
+        return frame
 
     def _with_values(self, rows: Rows, values: Floats) -> Any:
         return rows.with_values(self.measures, values)
@@ -146,6 +180,15 @@ class Predictor:
 
 
 def _rows_of_texts(texts: str | Iterable[str]) -> Iterator[Rows]:
+    return (text_rows(split, to_arrow(split.text_of_word + at)) for split, at in _splits(texts))
+
+
+def _passages(texts: str | Iterable[str], level: PassageLevel) -> Iterator[Passages]:
+    return (text_passages(split, level, before) for split, before in _splits(texts))
+
+
+def _splits(texts: str | Iterable[str]) -> Iterator[tuple[SplitText, int]]:
+    """Batches of texts, each with the number of texts before it."""
     if (
         isinstance(texts, bytes | dict)
         or hasattr(texts, "columns")
@@ -154,8 +197,7 @@ def _rows_of_texts(texts: str | Iterable[str]) -> Iterator[Rows]:
         raise CogsigError(f"Expected a str or several, not {type(texts).__name__}.")
     before = 0
     for batch in _batched([texts] if isinstance(texts, str) else texts):
-        split = split_texts(from_list(batch))
-        yield text_rows(split, to_arrow(split.text_of_word + before))
+        yield split_texts(from_list(batch)), before
         before += len(batch)
 
 

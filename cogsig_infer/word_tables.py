@@ -18,6 +18,10 @@ from cogsig_kernels.jit import Doubles, Hashes, Ints
 REMEMBERED_SENTENCES = 3_000_000
 """A stray row is noticed within a stretch of this many sentences, in fixed memory."""
 _SLOTS = 1 << 22
+_SORT_SENTENCES = (
+    "Sort the rows by sentence and word or, if ids start again in each text or for "
+    "each reader, name that column with --column text_id=NAME or reader=NAME."
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def word_rows(
     table: Table, layout: WordLayout, only: Sequence[str] | None = None
 ) -> Iterator[WordRows]:
     """Stream a word table, in one batch or more. No sentence is cut between two."""
-    seen = _SeenSentences(layout)
+    seen = SeenRuns(layout.keys[0], _SORT_SENTENCES)
     chunks = table.chunks(only)
     held: Chunk | None = next(chunks)
     while held is not None:
@@ -133,11 +137,11 @@ def _words(chunk: Chunk, layout: WordLayout) -> Strings:
     return text
 
 
-class _SeenSentences:
-    """Refuses a sentence whose rows are apart or out of order."""
+class SeenRuns:
+    """Refuses a sentence or text, named by `column`, whose rows are apart or out of order."""
 
-    def __init__(self, layout: WordLayout) -> None:
-        self._layout = layout
+    def __init__(self, column: str, mend: str) -> None:
+        self._column, self._mend = column, mend
         self._slots = np.zeros(_SLOTS, np.uint64)
         self._count = 0
 
@@ -148,10 +152,7 @@ class _SeenSentences:
         first_ids = word_ids[starts] if len(word_ids) else word_ids
         stray = order.first_out_of_order(keys[starts], first_ids, self._slots)
         if stray >= 0:
-            row, sentence_id = starts[stray], self._layout.keys[0]
+            row, column = starts[stray], self._column
             raise chunk.error(
-                row,
-                f"{sentence_id} {chunk.strings(sentence_id)[row]} is out of reading order. "
-                "Sort the rows by sentence and word or, if ids start again in each text or for "
-                "each reader, name that column with --column text_id=NAME or reader=NAME.",
+                row, f"{column} {chunk.strings(column)[row]} is out of reading order. {self._mend}"
             )

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogsig_infer.arrays import Strings, from_list, to_arrow
 from cogsig_infer.errors import CogsigError
@@ -70,6 +71,11 @@ class Words:
     def sentences(self) -> list[list[str]]:
         words = self.text.to_pylist()
         return [words[first:stop] for first, stop in pairwise(self.offsets)]
+
+    def joined(self) -> Strings:
+        """Each sentence as one string, with a space between its words."""
+        lists = pa.ListArray.from_arrays(to_arrow(self.offsets.astype(np.int32)), self.text)
+        return pc.binary_join(lists, from_list([" "])[0])
 
     def rows_of(self, sentences: Ints) -> Ints:
         """The word rows of the given sentences, in the given order."""

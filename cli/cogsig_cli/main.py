@@ -7,6 +7,7 @@ import sys
 import typer
 
 from cogsig_cli.bridge import bridge
+from cogsig_cli.evaluate import evaluate
 from cogsig_cli.info import info
 from cogsig_cli.predict import predict
 from cogsig_cli.terminal import notice, printable
@@ -21,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(predict)
+app.command()(evaluate)
 app.command()(train)
 app.command()(bridge)
 app.command()(info)

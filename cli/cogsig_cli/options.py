@@ -21,6 +21,13 @@ Encoding = Annotated[
 Units = Annotated[
     str | None, typer.Option(metavar="ms|samples:RATE|cmcl", help="The table's units.")
 ]
+RecordedUnits = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ms|samples:RATE|cmcl|same",
+        help="Units that are not declared; same if predictions and recordings share one.",
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

@@ -1,12 +1,12 @@
 """`cogsig predict`."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from cogsig_cli import options
-from cogsig_cli.terminal import print_table, progress_bar
+from cogsig_cli.terminal import notice, print_table, printable, progress_bar
 from cogsig_models import DEFAULT
 
 
@@ -22,9 +22,12 @@ def predict(
         ),
     ] = None,
     model: options.Model = DEFAULT,
+    level: Annotated[
+        Literal["word", "sentence", "text"], typer.Option(help="What gets a row of output.")
+    ] = "word",
     keep: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A text table's column to repeat for each word."),
+        typer.Option(metavar="NAME", help="A column of the input to carry into the output."),
     ] = None,
     column: options.Column = None,
     encoding: options.Encoding = None,
@@ -38,10 +41,13 @@ def predict(
 
     on_screen = output is None and sys.stdout.isatty()
     target = Writer(lambda batch: batch, _print_batch) if on_screen else output
+    notes: list[str] = []
     with progress_bar(wanted=not on_screen) as progress:
         if open_bundle(model).manifest.kind == "bridge":
             if keep:
                 raise typer.BadParameter("--keep is for gaze models; join a bridge's rows by id")
+            if level != "word":
+                raise typer.BadParameter("--level is for gaze models; a bridge's task sets its own")
             bridge = Bridge(model, device, threads)
             bridge.write(inputs, target, options.roles(column), encoding, progress)
             return
@@ -49,11 +55,15 @@ def predict(
             inputs,
             target,
             Predictor(model, device=device, threads=threads),
+            level=level,
             columns=options.roles(column),
             keep=options.names(keep),
             encoding=encoding,
             progress=progress,
+            on_note=notes.append,
         )
+    for note in dict.fromkeys(notes):
+        notice(printable(note))
 
 
 def _print_batch(batch: Any) -> None:

@@ -63,10 +63,15 @@ def _new_bar() -> Any:
     )
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], digits: int = 3) -> None:
+def print_table(
+    header: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    digits: int = 3,
+    widest: int = _WIDEST_COLUMN,
+) -> None:
     """Aligned columns: numbers to the right, text to the left."""
     cells = [[_cell(value, digits) for value in row] for row in [header, *rows]]
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+    widths = [min(max(map(len, column)), widest) for column in zip(*cells, strict=True)]
     numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(header))]
     for row in cells:
         padded = (

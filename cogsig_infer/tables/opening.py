@@ -19,8 +19,8 @@ from cogsig_infer.tables.workbook import open_workbook
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "str | Path | pd.DataFrame"
-"""A file's path, `-` for standard input, or a DataFrame."""
+Source: TypeAlias = "str | Path | pd.DataFrame | Table"
+"""A file's path, `-` for standard input, a DataFrame, or a table that is already open."""
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _PROSE_SUFFIXES = ("", ".txt", ".text", ".md")
@@ -39,6 +39,8 @@ def open_table_or_text(
     source: Source, expected: Collection[str], encoding: str | None = None
 ) -> Table | PlainText:
     """As `open_table`, but `.txt` or standard input without such a header is plain text."""
+    if isinstance(source, Table):
+        return source
     if not isinstance(source, str | Path):
         return _open_frame(source)
     name = "standard input" if source == STANDARD_INPUT else str(source)

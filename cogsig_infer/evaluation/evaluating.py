@@ -1,0 +1,124 @@
+"""`evaluate`: what `cogsig evaluate` does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cogsig_infer.atomic import refuse_overwriting
+from cogsig_infer.devices import Device
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.evaluation.bootstrap import FEWEST_GROUPS
+from cogsig_infer.evaluation.plot import check_plot, plot_agreement
+from cogsig_infer.evaluation.results import MEAN, WORD_LENGTH, Evaluation
+from cogsig_infer.evaluation.scoring import score_part
+from cogsig_infer.evaluation.systems import SAME, System, from_model, from_table, in_recorded_units
+from cogsig_infer.predictor import Predictor
+from cogsig_infer.prose import ProseCount
+from cogsig_infer.recorded import Recorded, read_recorded
+from cogsig_infer.roles import Columns
+from cogsig_infer.tables import Source
+from cogsig_kernels.jit import Flags, Hashes
+from cogsig_models import DEFAULT
+
+Model = str | Path | Predictor
+
+
+def evaluate(
+    gold: Source,
+    models: Model | Sequence[Model] = (),
+    *,
+    predictions: "Source | None" = None,
+    measures: Sequence[str] = (),
+    units: str | None = None,
+    prediction_units: str | None = None,
+    plot: str | Path | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    threads: int | None = None,
+) -> Evaluation:
+    """Score models, a table of `predictions`, or both, against recordings or a known corpus.
+
+    With neither, the default model is scored. `units` (`ms`, `samples:RATE`, `cmcl` or `same`)
+    holds for whatever does not declare its own. `plot` names a picture to write.
+    """
+    if plot is not None:
+        check_plot(plot)
+        refuse_overwriting(plot, [gold, predictions])
+    if prediction_units and predictions is None:
+        raise CogsigError("--prediction-units is for --predictions. A model declares its own.")
+    if seed < 0:
+        raise CogsigError("The seed must be 0 or more.")
+    given = [models] if isinstance(models, Model) else list(models)
+    predictors = [
+        model if isinstance(model, Predictor) else Predictor(model, device=device, threads=threads)
+        for model in given or ([DEFAULT] if predictions is None else [])
+    ]
+    recorded = read_recorded(
+        gold,
+        measures=[measures] if isinstance(measures, str) else measures,
+        columns=columns,
+        encoding=encoding,
+        units=None if units == SAME else units,
+    )
+    if not np.nan_to_num(recorded.values).any():
+        raise CogsigError(f"{recorded.name} holds no recordings: its measures are all zeros.")
+    wordings = recorded.words.sentence_hashes()
+    systems = [
+        from_model(predictor.name, predictor, recorded, wordings) for predictor in predictors
+    ]
+    if predictions is not None:
+        systems.append(from_table(predictions, recorded, columns or {}, encoding, prediction_units))
+
+    notes = [*recorded.notes, *_prose_notes(predictors, recorded)]
+    for place, system in enumerate(_named_apart(systems)):
+        systems[place], obstacles = in_recorded_units(system, recorded, units)
+        notes += [*obstacles, *_doubts(systems[place], recorded)]
+    seen = np.zeros(len(wordings), bool)
+    for system in systems:
+        seen |= False if system.seen is None else system.seen
+    if plot is not None:
+        plot_agreement(plot, recorded, systems, np.repeat(seen, recorded.words.lengths))
+    return Evaluation(
+        gold=recorded.name,
+        unseen=score_part(recorded, systems, wordings, ~seen, seed),
+        seen=score_part(recorded, systems, wordings, seen, seed),
+        trained_on={s.name: None if s.seen is None else int(s.seen.sum()) for s in systems},
+        reliability={m: float(r) for m, r in recorded.reliability.items() if np.isfinite(r)},
+        notes=list(dict.fromkeys([*notes, *_split_notes(wordings, seen)])),
+    )
+
+
+def _named_apart(systems: list[System]) -> list[System]:
+    names = [WORD_LENGTH, MEAN]
+    for system in systems:
+        names.append(f"{system.name} ({len(names) - 1})" if system.name in names else system.name)
+    return [replace(system, name=name) for system, name in zip(systems, names[2:], strict=True)]
+
+
+def _prose_notes(predictors: list[Predictor], gold: Recorded) -> Iterator[str]:
+    for predictor in predictors:
+        count = ProseCount(predictor.prose)
+        count.sample(gold.words)
+        yield from count.notes(gold.name)
+
+
+def _doubts(system: System, gold: Recorded) -> Iterator[str]:
+    if system.seen is None:
+        yield f"Nothing tells whether {system.name} came from training on these sentences."
+    recorded = dict(zip(gold.measures, gold.values.T, strict=True))
+    if all(np.allclose(values, recorded[m], rtol=1e-4) for m, values in system.values.items()):
+        yield (
+            f"{gold.name} holds the very values of {system.name}. If cogsig predict wrote it, "
+            "these are not recordings."
+        )
+
+
+def _split_notes(wordings: Hashes, seen: Flags) -> Iterator[str]:
+    if seen.all():
+        yield "No sentence is new to every model, so these scores do not tell how new text fares."
+    if any(0 < len(np.unique(wordings[part])) < FEWEST_GROUPS for part in (seen, ~seen)):
+        yield f"Scores on fewer than {FEWEST_GROUPS} different sentences have no intervals."

@@ -1,0 +1,152 @@
+"""What is scored: a model's or a file's values for the recorded words, in the recorded units."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogsig_infer.arrays import to_numpy
+from cogsig_infer.bundle import SENTENCES, Bundle
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.predictor import Predictor
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.roles import Columns, header_names
+from cogsig_infer.tables import Chunk, Source, find_column, open_table
+from cogsig_infer.tables.columns import listed
+from cogsig_infer.texts import split_texts
+from cogsig_infer.units import NATURAL_UNITS, UNKNOWN, declared_units, natural_factor
+from cogsig_infer.words import END_MARK, Words, wording
+from cogsig_kernels.jit import Doubles, Flags, Hashes
+
+SAME = "same"
+"""As `--units`: predictions and recordings share a unit, whatever it is."""
+_FAR_APART = 5
+"""Readers differ less than this in their means; the units that get confused differ by more."""
+_TELLING_WORDS = 5
+"""A shorter piece of a sentence may well be in two corpora by chance."""
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    values: dict[str, Doubles]
+    units: dict[str, str]
+    seen: Flags | None = None
+    """Which sentences it trained on, if that is known."""
+    comparable: frozenset[str] = frozenset()
+    """The measures that are in the recordings' own units."""
+
+
+def from_model(name: str, predictor: Predictor, gold: Recorded, wordings: Hashes) -> System:
+    shared = {m: own for m in gold.measures if (own := find_column(predictor.measures, m))}
+    if not shared:
+        raise CogsigError(
+            f"{name} predicts {listed(predictor.measures)}, and {gold.name} has "
+            f"{listed(gold.measures)}. Give a column the name of the measure that it holds."
+        )
+    predicted = dict(zip(predictor.measures, predictor.score(gold.words).T, strict=True))
+    return System(
+        name,
+        {measure: predicted[own].astype(float) for measure, own in shared.items()},
+        {measure: predictor.units[own] for measure, own in shared.items()},
+        _trained_on(predictor.bundle, gold.words, wordings),
+    )
+
+
+def _trained_on(bundle: Bundle, words: Words, wordings: Hashes) -> Flags | None:
+    if SENTENCES not in bundle.manifest.files:
+        return None
+    trained = bundle.array(SENTENCES)
+    if trained.dtype != np.uint64:
+        raise bundle.damaged(f"{SENTENCES} does not hold hashes")
+    seen = np.isin(wordings, trained)
+    # A table may call a whole passage one sentence, so each is also split as raw text would be.
+    split = split_texts(words.joined())
+    owners = split.text_of_word[split.words.offsets[:-1]]
+    several = np.bincount(owners)[owners] > 1
+    pieces = np.flatnonzero(several & (split.words.lengths >= _TELLING_WORDS))
+    seen[owners[pieces[np.isin(split.words.take(pieces).sentence_hashes(), trained)]]] = True
+    return seen
+
+
+def from_table(
+    source: Source, gold: Recorded, columns: Columns, encoding: str | None, units: str | None
+) -> System:
+    """Predictions made elsewhere: a row for each recorded word, in the same order."""
+    table = open_table(source, [*header_names(columns), *gold.measures], encoding)
+    word = table.find(columns.get("word", "word"), "word") or table.require("word")
+    shared = {measure: own for measure in gold.measures if (own := table.find(measure))}
+    if not shared:
+        raise CogsigError(
+            f"{table.source} has none of the measures of {gold.name} ({listed(gold.measures)}). "
+            f"It has: {listed(table.names)}."
+        )
+    rows = table.whole([word, *shared.values()])
+    _refuse_other_words(rows, word, gold)
+    values = {measure: rows.numbers(own) for measure, own in shared.items()}
+    for measure, predicted in values.items():
+        recorded = gold.values[:, gold.measures.index(measure)]
+        if (missing := ~(np.abs(predicted) < 1e30) & ~np.isnan(recorded)).any():
+            raise rows.error(
+                int(missing.argmax()),
+                f"{shared[measure]} is missing or endless. Predict every recorded word.",
+            )
+    return System(table.source, values, declared_units(shared, units))
+
+
+def _refuse_other_words(rows: Chunk, column: str, gold: Recorded) -> None:
+    theirs, ours = pc.replace_substring(rows.strings(column), END_MARK, ""), gold.words.text
+    both = min(len(theirs), len(ours))
+    differs = to_numpy(pc.not_equal(theirs[:both], ours[:both]).cast(pa.int8()))
+    mend = f"Give one row for each word of {gold.name}, in its order."
+    for row in np.flatnonzero(differs).tolist():
+        their_word, our_word = theirs[row].as_py(), ours[row].as_py()
+        if wording([their_word]) != wording([our_word]):
+            raise rows.error(
+                row, f"the word is {their_word[:40]!r}, where {our_word[:40]!r} is due. {mend}"
+            )
+    if len(theirs) != len(ours):
+        raise CogsigError(f"{rows.source} has {len(theirs):,} words, not {len(ours):,}. {mend}")
+
+
+def in_recorded_units(
+    system: System, gold: Recorded, units: str | None
+) -> tuple[System, list[str]]:
+    """Convert what can be converted, and say why the rest cannot. `units` is `--units`."""
+    assumed = declared_units(system.values, None if units == SAME else units)
+    values, comparable = dict(system.values), set()
+    obstacles: dict[str, list[str]] = {}
+    for measure, predicted in system.values.items():
+        own = assumed[measure] if system.units[measure] == UNKNOWN else system.units[measure]
+        ours, theirs = natural_factor(measure, own), natural_factor(measure, gold.units[measure])
+        converted = predicted * (ours / theirs) if ours and theirs else predicted
+        recorded = gold.values[:, gold.measures.index(measure)]
+        if not (ours and theirs) and units != SAME:
+            obstacle = _ask_for_units(measure, system.name if theirs else gold.name, gold)
+        elif units != SAME and not _alike_in_size(converted, recorded):
+            obstacle = (
+                f"{system.name} and {gold.name} are over {_FAR_APART} times apart, so a unit "
+                f"must be wrong. Mend --units or, if they do share one, give --units {SAME}."
+            )
+        else:
+            values[measure] = converted
+            comparable.add(measure)
+            continue
+        obstacles.setdefault(obstacle, []).append(measure)
+    notes = [f"For {', '.join(names)}, {obstacle}" for obstacle, names in obstacles.items()]
+    return replace(system, values=values, comparable=frozenset(comparable)), notes
+
+
+def _ask_for_units(measure: str, owner: str, gold: Recorded) -> str:
+    unknown = f"the units of {owner} are unknown, so only correlations compare."
+    if gold.corpus and gold.units[measure] == UNKNOWN:
+        return f"{unknown} This corpus was published without them."
+    known = "--units ms, samples:RATE or cmcl; or " if measure in NATURAL_UNITS else ""
+    return f"{unknown} Give {known}--units {SAME} if predictions and recordings share one."
+
+
+def _alike_in_size(predicted: Doubles, recorded: Doubles) -> bool:
+    known = ~np.isnan(recorded)
+    small, large = sorted(float(np.abs(side[known]).sum()) for side in (predicted, recorded))
+    return small == 0 or large <= _FAR_APART * small
