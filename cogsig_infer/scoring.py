@@ -22,4 +22,7 @@ class Scorer:
 def open_scorer(bundle: Bundle, device: Device, threads: int) -> Scorer:
     if bundle.manifest.features == [CHEAP]:
         return Scorer(open_student(bundle, device), workers=threads)
-    raise bundle.damaged(f"its features {bundle.manifest.features} are unknown")
+    # Imported here, so that the bundled models' start-up does not pay for it.
+    from cogsig_infer.encoders.head import BATCH_WORDS, open_head
+
+    return Scorer(open_head(bundle, device, threads), workers=1, batch_words=BATCH_WORDS)

@@ -1,0 +1,58 @@
+"""The groups of features that a manifest can name. Each gives named inputs to the head graph."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogsig_infer.bundle import Bundle
+from cogsig_infer.devices import Device
+from cogsig_infer.encoders.surprisal import word_surprisals
+from cogsig_infer.encoders.transformer import ENCODER, LANGUAGE_MODEL, Transformer, word_states
+from cogsig_infer.encoders.word_features import word_features
+from cogsig_infer.lexicon import Lexicon
+from cogsig_infer.student import CHEAP, cheap_inputs
+from cogsig_infer.words import Words
+
+WORD, PARSER = "word", "parser"
+
+Inputs = dict[str, NDArray[Any]]
+"""Arrays with a row for each word."""
+Extractor = Callable[[Words], Inputs]
+Opener = Callable[[Bundle, Device, int | None], Extractor]
+
+
+def _cheap(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
+    lexicon = Lexicon.of(bundle)
+    return lambda words: cheap_inputs(lexicon.spell(words.text), words.offsets)
+
+
+def _word(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
+    return lambda words: {WORD: word_features(words)}
+
+
+def _transformer(role: str, bundle: Bundle, device: Device, threads: int | None) -> Extractor:
+    model = Transformer(bundle, role, device, threads)
+    read = word_states if role == ENCODER else word_surprisals
+    return lambda words: {role: _once_per_sentence(partial(read, model), words)}
+
+
+def _once_per_sentence(read: Callable[[Words], NDArray[Any]], words: Words) -> NDArray[Any]:
+    """A table with a row for each reader repeats its sentences, and a transformer is slow."""
+    seen: dict[tuple[str, ...], int] = {}
+    originals = [seen.setdefault(tuple(text), at) for at, text in enumerate(words.sentences())]
+    if len(seen) == words.sentence_count:
+        return read(words)
+    kept, copies = np.unique(originals, return_inverse=True)
+    distinct = words.take(kept)
+    return read(distinct)[distinct.rows_of(copies)]
+
+
+GROUPS: dict[str, Opener] = {
+    CHEAP: _cheap,
+    WORD: _word,
+    ENCODER: partial(_transformer, ENCODER),
+    LANGUAGE_MODEL: partial(_transformer, LANGUAGE_MODEL),
+}

@@ -1,0 +1,61 @@
+"""What training keeps on disk, so that an interrupted run resumes."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pooch
+
+from cogsig_infer.atomic import new_file
+
+_VERSION = 1
+"""Raise it when an export, a feature or a fit changes, so that nothing stale is read."""
+
+
+def cache_folder() -> Path:
+    """`COGSIG_CACHE`, or else the user's cache. It may be deleted whenever nothing is training."""
+    return Path(os.environ.get("COGSIG_CACHE") or pooch.os_cache("cogsig"))
+
+
+def digest(*parts: Any) -> str:
+    """A name for whatever was computed from `parts`: arrays, or values that JSON can hold."""
+    found = hashlib.sha256(str(_VERSION).encode())
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            found.update(f"{part.dtype}{part.shape}".encode())
+            found.update(np.ascontiguousarray(part).data)
+        else:
+            found.update(json.dumps(part, sort_keys=True).encode())
+    return found.hexdigest()[:32]
+
+
+@contextmanager
+def checkpoints_for(job: Any) -> Iterator[Path]:
+    """The folder for a job's finished parts. It stays only if the block is cut short."""
+    folder = cache_folder() / "unfinished" / digest(job)
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def load(folder: Path | None, key: str) -> bytes | None:
+    return (folder / key).read_bytes() if folder and (folder / key).is_file() else None
+
+
+def save(folder: Path | None, key: str, content: bytes) -> None:
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        with new_file(folder / key) as draft:
+            draft.write_bytes(content)
+
+
+def remembered(folder: Path | None, key: str, compute: Callable[[], bytes]) -> bytes:
+    """`compute()`, unless an interrupted run got that far. `key` is a `digest` of its inputs."""
+    if (content := load(folder, key)) is None:
+        save(folder, key, content := compute())
+    return content

@@ -1,0 +1,110 @@
+"""Export each pretrained model once, and run it over each sentence once."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cogsig_infer.bundle import MANIFEST, Bundle, Manifest, open_bundle, write_bundle
+from cogsig_infer.encoders.groups import GROUPS
+from cogsig_infer.errors import CogsigError, needs_training_extra
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats, Ints
+from cogsig_train.checkpoints import cache_folder, digest
+from cogsig_train.recipes import Settings
+
+DEFAULT_ENCODER = "google-bert/bert-base-uncased"
+DEFAULT_LANGUAGE_MODEL = "openai-community/gpt2"
+_WORDS_PER_SAVE = 4096
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A pretrained model in the cache, as the feature group `role`."""
+
+    name: str
+    role: str
+    bundle: Bundle
+
+    def files(self) -> dict[str, bytes]:
+        """What a gaze bundle needs to compute this group."""
+        return {name: self.bundle.read(name) for name in self.bundle.manifest.files}
+
+    def credit(self) -> dict[str, Any]:
+        name = Path(self.name).resolve().name if Path(self.name).is_dir() else self.name
+        return {"name": name, "role": self.role, "licence": "see the model's own card"}
+
+    def features(self, words: Words, settings: Settings) -> Floats:
+        """The runtime's values for `words`. Sentences are saved as they are done, and reused."""
+        keys = [digest(sentence) for sentence in words.sentences()]
+        with self._store() as store:
+            known = {key: row[0] for key in set(keys) if (row := _look_up(store, key))}
+            new = np.array(list({k: at for at, k in enumerate(keys) if k not in known}.values()))
+            for sentences, values in self._compute(words, new, settings):
+                rows = {
+                    keys[at]: part.tobytes() for at, part in zip(sentences, values, strict=True)
+                }
+                with store:
+                    store.executemany("INSERT OR IGNORE INTO sentences VALUES (?, ?)", rows.items())
+                known |= rows
+        joined = bytearray().join(known[key] for key in keys)
+        return np.frombuffer(joined, np.float32).reshape(len(words), -1)
+
+    def _compute(
+        self, words: Words, sentences: Ints, settings: Settings
+    ) -> Iterator[tuple[list[int], list[Floats]]]:
+        if not len(sentences):
+            return
+        extract = GROUPS[self.role](self.bundle, settings.device, settings.threads)
+        sentences = sentences[np.argsort(words.lengths[sentences], kind="stable")]
+        wanted = words.take(sentences)
+        for first, stop in wanted.cuts(_WORDS_PER_SAVE):
+            settings.progress(f"Reading with {self.name}", int(wanted.offsets[first]), len(wanted))
+            part = wanted.between(first, stop)
+            values = np.split(extract(part)[self.role], part.offsets[1:-1])
+            yield sentences[first:stop].tolist(), values
+
+    @contextmanager
+    def _store(self) -> Iterator[sqlite3.Connection]:
+        path = self.bundle.folder.with_name(f"{digest(self.bundle.manifest.files)}.sqlite")
+        try:
+            with closing(sqlite3.connect(path, timeout=60)) as store:
+                store.execute("CREATE TABLE IF NOT EXISTS sentences (key TEXT PRIMARY KEY, value)")
+                yield store
+        except sqlite3.Error as error:
+            raise CogsigError(
+                f"Cannot use the cache {path}: {error}. It may be deleted."
+            ) from error
+
+
+def _look_up(store: sqlite3.Connection, key: str) -> Any:
+    return store.execute("SELECT value FROM sentences WHERE key = ?", [key]).fetchone()
+
+
+def exported(name: str | Path, role: str, settings: Settings) -> Exported:
+    """The Hugging Face model `name`, or the one in that folder, exported on first use."""
+    name = str(name)
+    folder = cache_folder() / "transformers" / digest(role, _identity(name))
+    if not (folder / MANIFEST).is_file():
+        settings.progress(f"Exporting {name}", 0, None)
+        with needs_training_extra("Training"):
+            from cogsig_train.encoders.export import export_transformer
+            from cogsig_train.hardware import repeatable
+
+        with repeatable(0, settings.threads):
+            files = export_transformer(name, role)
+        manifest = Manifest("transformer", role, "und", {}, [role], [{"name": name}], 0, {})
+        write_bundle(folder, manifest, files)
+    return Exported(name, role, open_bundle(folder))
+
+
+def _identity(name: str) -> Any:
+    """A hub model is its name, so a cached one needs no network. A folder is its files."""
+    if not Path(name).is_dir():
+        return name
+    files = sorted(path for path in Path(name).resolve().iterdir() if path.is_file())
+    return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]

@@ -1,0 +1,142 @@
+"""Hugging Face models, wrapped so that each gives just what the runtime reads."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from cogsig_infer.encoders.transformer import ENCODER, Layout
+from cogsig_infer.errors import CogsigError
+
+LAST_LAYERS = 4
+LONGEST_WINDOW = 1024
+"""Attention's memory grows with the square of the window, whatever a model allows."""
+
+
+class States(nn.Module):
+    """Each token's state, averaged over the last layers."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        found = self.model(input_ids=tokens, attention_mask=mask, output_hidden_states=True)
+        first, *others = layers = found.hidden_states[1:][-LAST_LAYERS:]
+        mean: Tensor = sum(others, first) / len(layers)
+        return mean
+
+
+class Surprisals(nn.Module):
+    """For each token but the first, in bits: its surprisal, the entropy and the least surprisal."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        found = self.model(input_ids=tokens[:, :-1], attention_mask=mask[:, :-1], use_cache=False)
+        logs = found.logits.log_softmax(-1)
+        own = logs.gather(2, tokens[:, 1:, None])
+        # As a product of matrices, the sum needs no third array of the vocabulary's size.
+        expected = (logs.exp().unsqueeze(2) @ logs.unsqueeze(3)).flatten(2)
+        return torch.cat([own, expected, logs.amax(2, keepdim=True)], 2) / -math.log(2)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    network: nn.Module
+    config: Any
+    tokenizer: bytes
+    layout: Layout
+
+
+def load_pretrained(name: str, role: str) -> Pretrained:
+    """A model from the Hugging Face hub or a folder. Code that comes with a model is never run."""
+    kind = transformers.AutoModel if role == ENCODER else transformers.AutoModelForCausalLM
+    try:
+        with _quiet():
+            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            if config.is_encoder_decoder:
+                raise ValueError("it is an encoder and a decoder in one")
+            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+                name, trust_remote_code=False
+            )
+            # ONNX Runtime recognises attention in its spelt-out form only.
+            model, report = kind.from_pretrained(
+                name,
+                attn_implementation="eager",
+                dtype=torch.float32,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+        _check_whole(model, tokenizer, report["missing_keys"])
+        layout = _layout(model, tokenizer, role)
+        network = (States if role == ENCODER else Surprisals)(model).eval().requires_grad_(False)
+        if role != ENCODER and not _is_causal(model):
+            raise ValueError("it looks ahead, so it is not a causal model such as GPT-2")
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")[:200]
+        raise CogsigError(
+            f"Cannot use {name} as the {role.replace('_', ' ')}: {cause}.\n"
+            "Give a model's name on the Hugging Face hub, or a folder from save_pretrained."
+        ) from error
+    return Pretrained(network, config, tokenizer.backend_tokenizer.to_str().encode(), layout)
+
+
+def _check_whole(model: Any, tokenizer: Any, missing: list[str]) -> None:
+    """transformers makes up whatever a folder lacks: random weights, or an empty vocabulary."""
+    if lacking := sorted(key for key in missing if not key.startswith("pooler.")):
+        raise ValueError(f"it has no weights for {lacking[0]}")
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise ValueError("its tokenizer cannot be saved as a tokenizer.json")
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise ValueError("its tokenizer is missing")
+    if tokenizer.vocab_size > model.get_input_embeddings().num_embeddings:
+        raise ValueError("its tokenizer has more tokens than the model")
+
+
+def _is_causal(model: Any) -> bool:
+    with torch.no_grad():
+        one, other = model(input_ids=torch.tensor([[5, 6, 7], [5, 6, 8]])).logits[:, :2]
+    return bool((one - other).abs().max() <= 1e-5 * one.abs().max())
+
+
+def _layout(model: Any, tokenizer: Any, role: str) -> Layout:
+    positions = getattr(model.config, "max_position_embeddings", None) or LONGEST_WINDOW
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if (reserved := getattr(table, "padding_idx", None)) is not None:
+        positions -= reserved + 1  # RoBERTa numbers its places from after the padding's.
+    window = min(positions if positions > 0 else math.inf, tokenizer.model_max_length)
+    if role == ENCODER:
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        own = [place for place, mark in enumerate(probe["special_tokens_mask"]) if not mark]
+        before, after = probe["input_ids"][: own[0]], probe["input_ids"][own[-1] + 1 :]
+    else:
+        marks = (tokenizer.bos_token_id, tokenizer.eos_token_id, model.config.bos_token_id)
+        before, after = [mark for mark in marks if mark is not None][:1], []
+        if not before:
+            raise ValueError("it has no token that starts or ends a text")
+    padding = tokenizer.pad_token_id
+    if padding is None or padding >= model.get_input_embeddings().num_embeddings:
+        padding = 0
+    return Layout(before, after, padding, int(min(window, LONGEST_WINDOW)))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    logs = transformers.utils.logging
+    verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    logs.set_verbosity_error()
+    logs.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logs.set_verbosity(verbosity)
+        if bars:
+            logs.enable_progress_bar()

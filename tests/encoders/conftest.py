@@ -1,0 +1,73 @@
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+
+WINDOW = 24
+LETTERS = "abcdefghijklmnopqrstuvwxyz"
+
+
+def word_pieces():
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "the", "old", "man", "boat", "##ing"]
+    pieces += [*LETTERS, *(f"##{letter}" for letter in LETTERS), *".,-'"]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, pad_token="[PAD]", cls_token="[CLS]", sep_token="[SEP]"
+    )
+
+
+def byte_pairs():
+    merges = [("t", "h"), ("th", "e"), ("Ġ", "the"), ("Ġ", "m"), ("a", "n"), ("Ġm", "an")]
+    pieces = ["<s>", "<pad>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    pieces += map("".join, merges)
+    tokenizer = Tokenizer(models.BPE({piece: at for at, piece in enumerate(pieces)}, merges))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.post_processor = processors.RobertaProcessing(
+        ("</s>", 2), ("<s>", 0), add_prefix_space=False
+    )
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token="<s>", pad_token="<pad>", eos_token="</s>"
+    )
+
+
+SIZES = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+LAYERS = {"intermediate_size": 32, "max_position_embeddings": WINDOW}
+TINY = {
+    "bert": (word_pieces, "AutoModel", {**LAYERS, "num_hidden_layers": 5}),
+    "roberta": (byte_pairs, "AutoModel", {**LAYERS, "max_position_embeddings": WINDOW + 2}),
+    "gpt2": (byte_pairs, "AutoModelForCausalLM", {"n_positions": WINDOW}),
+    "llama": (byte_pairs, "AutoModelForCausalLM", {**LAYERS, "num_key_value_heads": 1}),
+}
+
+
+@pytest.fixture(scope="package", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COGSIG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a small random model, whose weights fp16 holds exactly."""
+    root = tmp_path_factory.mktemp("tiny")
+
+    def save(kind):
+        if not (root / kind).exists():
+            make_tokenizer, auto, options = TINY[kind]
+            tokenizer = make_tokenizer()
+            marks = {"bos_token_id": 0, "eos_token_id": 2, "initializer_range": 0.2}
+            config = transformers.AutoConfig.for_model(
+                kind, vocab_size=len(tokenizer), **marks, **{**SIZES, **options}
+            )
+            torch.manual_seed(0)
+            getattr(transformers, auto).from_config(config).half().save_pretrained(root / kind)
+            tokenizer.save_pretrained(root / kind)
+        return root / kind
+
+    return save
