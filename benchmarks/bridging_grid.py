@@ -23,11 +23,11 @@ from cogsig_train.bridging.trials import Trial, training
 
 GRID = {
     "epochs": (12, 25),
-    "rate": (0.005,),
+    "rate": (0.005, 0.015),
     "position_rate": (1.0, 0.03),
-    "forget_bias": (0.0, 2.0, 4.0),
+    "forget_bias": (0.0, 2.0),
 }
-TUNED_TASKS = ("WordLen", "LD", "OOV")
+TUNED_TASKS = ("WordLen", "LD", "OOV", "POS")
 SEED = 2022
 
 
@@ -50,9 +50,9 @@ def main() -> None:
     def show(name: str, scores: list[np.ndarray]) -> None:
         by_task = np.reshape(scores, (2 * len(TUNED_TASKS), -1, len(METRICS))).mean(1)[:, 0]
         means = "".join(f"{value:10.3f}" for value in mean_over_fits(scores))
-        print(f"{name:34}{means}   accuracy by task {by_task.round(2)}", flush=True)
+        print(f"{name:64}{means}   accuracy by task {by_task.round(2)}", flush=True)
 
-    print(f"{'':34}" + "".join(f"{metric:>10}" for metric in METRICS))
+    print(f"{'':64}" + "".join(f"{metric:>10}" for metric in METRICS))
     show("logistic", [logistic_score(t.split, unit_features(t.split, t.signals)) for t in trials])
     for values in product(*GRID.values()):
         chosen = dict(zip(GRID, values, strict=True))

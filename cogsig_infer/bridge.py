@@ -160,7 +160,8 @@ class Bridge:
         self, signals: Sources, columns: Columns | None, encoding: str | None
     ) -> Iterator[Any]:
         for table in signal_batches(signals, columns, encoding, self._window):
-            scores = self._score(table.values(self.signals), table.words.offsets, table.source)
+            values = table.values(self.signals, complete=True)
+            scores = self._score(values, table.words.offsets, table.source)
             yield self._rows(table, scores)
 
     def _rows(self, table: SignalTable, scores: BridgeScores) -> Any:

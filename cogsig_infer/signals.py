@@ -30,6 +30,8 @@ EYE = ("FFD", "FPD", "NFIX", "FP", "MFD", "TFD", "NR", "RRP", "TRD", *_CONTEXT)
 EEG = ("t1", "t2", "a1", "a2", "b1", "b2", "g1", "g2")
 SIGNAL_SETS = {"eye": EYE, "eeg": EEG}
 
+_SURELY_READ = 10
+"""Of this many words in a row, readers do not skip all."""
 _OTHER_NAMES = {"FPD": "GD", "TFD": "TRT", "FP": "fixProp"}
 # The publisher's loader calls the first three TFD, NFIX and FFD; the recordings say otherwise.
 _ZUCO_COLUMNS = ("word", "NFIX", "FFD", "TFD", "FPD", "FP", "NR", "RRP", "MFD", "TRD")
@@ -69,8 +71,11 @@ class SignalTable:
             raise CogsigError(f"{self.source} has no column {name}. It has: {names}.")
         return found
 
-    def values(self, signals: Sequence[str]) -> Floats:
-        """Words × signals. An empty cell is a skipped word: 0 for gaze, and otherwise NaN."""
+    def values(self, signals: Sequence[str], complete: bool = False) -> Floats:
+        """Words × signals. An empty cell is a skipped word: 0 for gaze, and otherwise NaN.
+
+        With `complete`, a column without any value is refused.
+        """
         if missing := [signal for signal in signals if self.find(signal) is None]:
             raise CogsigError(
                 f"{self.source} lacks the signal{'s' * (len(missing) > 1)} {listed(missing, 25)}. "
@@ -82,6 +87,8 @@ class SignalTable:
             if (huge := np.abs(column) > 1e18).any():  # Its square must fit a float32.
                 row = int(huge.argmax())
                 raise self.chunk.error(row, f"{signal} is {column[row]:g}. Mend or empty the cell.")
+            if complete and len(column) >= _SURELY_READ and np.isnan(column).all():
+                raise CogsigError(f"{self.source}: {signal} is empty, and the bridge needs it.")
             values[:, place] = np.nan_to_num(column) if signal in EYE else column
         return values
 

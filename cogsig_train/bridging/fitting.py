@@ -25,14 +25,14 @@ _SCORED_SENTENCES = 32
 class Settings:
     """The defaults were chosen by benchmarks/bridging_grid.py."""
 
-    epochs: int = 25
-    rate: float = 0.01
+    epochs: int = 12
+    rate: float = 0.015
     """AdamW's learning rate at the start. It falls to zero along a cosine."""
     decay: float = 0.1
     """Weight decay, for matrices only."""
-    position_rate: float = 1.0
+    position_rate: float = 0.03
     """The share of `rate` for `W_att`, whose weight for each position soon memorises."""
-    forget_bias: float = 0.0
+    forget_bias: float = 2.0
     """Where the forget gates start. High, the LSTM begins by averaging over the sentence."""
     batch: int = 32
     min_steps: int = 200

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.parses import NoParserError, Parse, parse_sentences
 from cogsig_infer.signals import SignalTable
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Doubles, Hashes, Ints
-from cogsig_train.bridging.parses import NoParserError, Parse, parse_sentences
 from cogsig_train.bridging.tasks import Label, Sentence, Task, swappable, word_order
 from cogsig_train.bridging.word_lists import WordLists, looks_english
 

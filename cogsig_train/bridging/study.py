@@ -11,6 +11,7 @@ import pandas as pd
 
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.parses import SPACY_MODEL
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.roles import Columns
 from cogsig_infer.signals import EEG, ZUCO, SignalTable, Sources, read_signals
@@ -24,7 +25,6 @@ from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folder import Plan, Run, fingerprint
 from cogsig_train.bridging.folds import FOLDS, why_unlearnable
 from cogsig_train.bridging.labelling import Examples, Labeller, UnavailableTaskError
-from cogsig_train.bridging.parses import SPACY_MODEL
 from cogsig_train.bridging.report import render_report
 from cogsig_train.bridging.signal_sets import signal_sets
 from cogsig_train.bridging.tables import study_tables

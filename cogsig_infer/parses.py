@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ class Token:
     """In Universal Dependencies' names or in those of spaCy's English models."""
     span: tuple[int, int]
     """Where it lies in the sentence's `wording`."""
+    entity: str = ""
+    is_stop: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,34 +60,46 @@ class Parse:
             if self.tokens[child].relation.partition(":")[0] in relations
         ]
 
+    def parts(self, words: Sequence[str]) -> list[list[Token]]:
+        """The tokens that hold each word's letters and digits, however the parser split them."""
+        return [[self.tokens[place] for place in places] for places in self._places(words)]
+
+    def _places(self, words: Sequence[str]) -> list[list[int]]:
+        owners: dict[int, list[int]] = {}
+        for place, token in enumerate(self.tokens):
+            for letter in range(*token.span):
+                owners.setdefault(letter, []).append(place)
+        return [
+            sorted({place for letter in range(*span) for place in owners.get(letter, [])})
+            for span in _spans(words)
+        ]
+
     def tags(self, words: Sequence[str]) -> list[str]:
-        """A universal tag for each of the table's words, however the parser split them.
+        """A universal tag for each word.
 
         A word of several tokens takes the tag of the first whose head lies outside it:
         `two-week` is a noun, and `don't` an auxiliary.
         """
-        owners: dict[int, list[int]] = {}
-        marks = {(t.span[0], t.form): t.upos for t in self.tokens if t.span[0] == t.span[1]}
-        for place, token in enumerate(self.tokens):
-            for letter in range(*token.span):
-                owners.setdefault(letter, []).append(place)
+        marks = {(t.span, t.form): t.upos for t in self.tokens if t.span[0] == t.span[1]}
         tags = []
-        for word, (start, stop) in zip(words, _spans(words), strict=True):
-            parts = sorted({place for at in range(start, stop) for place in owners.get(at, [])})
+        for word, span, parts in zip(words, _spans(words), self._places(words), strict=True):
             heads = [place for place in parts if self.tokens[place].head not in parts] or parts
-            tags.append(self.tokens[heads[0]].upos if heads else marks.get((start, word), "PUNCT"))
+            tags.append(self.tokens[heads[0]].upos if heads else marks.get((span, word), "PUNCT"))
         return tags
 
 
 def _spans(forms: Sequence[str]) -> list[tuple[int, int]]:
     edges = list(accumulate((len(wording([form])) for form in forms), initial=0))
-    return list(zip(edges, edges[1:], strict=False))
+    return list(pairwise(edges))
 
 
-def parse_sentences(sentences: Sequence[Sequence[str]], conllu: Path | None = None) -> list[Parse]:
-    """One parse for each sentence: looked up in `conllu` by wording, or else made by spaCy."""
+def parse_sentences(
+    sentences: Sequence[Sequence[str]], conllu: Path | None = None, entities: bool = False
+) -> list[Parse]:
+    """One parse for each sentence: looked up in `conllu` by wording, or else made by spaCy,
+    which with `entities` also finds names."""
     if conllu is None:
-        return _parse_with_spacy(sentences)
+        return _parse_with_spacy(sentences, entities)
     known = {wording(words): parse for words, parse in read_conllu(conllu)}
     for words in sentences:
         if wording(words) not in known:
@@ -97,11 +111,11 @@ def parse_sentences(sentences: Sequence[Sequence[str]], conllu: Path | None = No
 
 
 @cache
-def _spacy_pipeline() -> Any:
+def _spacy_pipeline(entities: bool) -> Any:
     try:
         import spacy
 
-        return spacy.load(SPACY_MODEL, exclude=["ner", "lemmatizer", "senter"])
+        return spacy.load(SPACY_MODEL, exclude=["lemmatizer", "senter", *["ner"] * (not entities)])
     except (ImportError, OSError) as error:
         raise NoParserError(
             f"Parsing needs spaCy's {SPACY_MODEL}. Run: python -m spacy download {SPACY_MODEL} "
@@ -109,8 +123,8 @@ def _spacy_pipeline() -> Any:
         ) from error
 
 
-def _parse_with_spacy(sentences: Sequence[Sequence[str]]) -> list[Parse]:
-    pipeline = _spacy_pipeline()
+def _parse_with_spacy(sentences: Sequence[Sequence[str]], entities: bool) -> list[Parse]:
+    pipeline = _spacy_pipeline(entities)
     texts = [" ".join(" ".join(words).split()) or "." for words in sentences]
     documents = {text: pipeline.make_doc(text) for text in dict.fromkeys(texts)}
     for document in documents.values():
@@ -127,6 +141,8 @@ def _parse_with_spacy(sentences: Sequence[Sequence[str]]) -> list[Parse]:
                     -1 if token.head.i == token.i else token.head.i,
                     token.dep_,
                     span,
+                    token.ent_type_,
+                    token.is_stop,
                 )
                 for token, span in zip(parsed, _spans([t.text for t in parsed]), strict=True)
             ]

@@ -1,0 +1,31 @@
+import pandas as pd
+import pytest
+
+from cogsig_train.bridging.fitting import Settings
+
+
+@pytest.fixture(scope="session")
+def synthetic(examples):
+    return examples / "signals-synthetic.csv"
+
+
+@pytest.fixture(scope="session")
+def parses(examples):
+    return examples / "signals-synthetic.conllu"
+
+
+@pytest.fixture
+def frame(synthetic):
+    return pd.read_csv(synthetic)
+
+
+@pytest.fixture(scope="session")
+def brief():
+    """Enough training to find the planted effects."""
+    return Settings(epochs=1, min_steps=40, rate=0.02)
+
+
+@pytest.fixture(scope="session")
+def barely():
+    """For tests that do not care what is learnt."""
+    return Settings(epochs=0, min_steps=2)

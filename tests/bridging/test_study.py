@@ -1,0 +1,208 @@
+import json
+import re
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cogsig_infer import CogsigError
+from cogsig_infer import parses as parsing
+from cogsig_train.bridging import experiment, study
+from cogsig_train.bridging.study import Study, open_study, run_study
+
+HOSTILE = "<script>$x^$"
+
+
+@pytest.fixture(scope="module")
+def planted(synthetic, parses, brief, tmp_path_factory):
+    return run_study(
+        synthetic,
+        output=tmp_path_factory.mktemp("study"),
+        tasks=["LD", "WordLen", "ObjNum"],
+        parses=parses,
+        settings=brief,
+    )
+
+
+@pytest.fixture
+def small(frame, barely, tmp_path, monkeypatch):
+    """Runs a study of no interest, without drawing it."""
+    monkeypatch.setattr(study, "write_figures", lambda *_: {})
+    usual = {
+        "output": tmp_path / "study",
+        "tasks": ["WordLen", "SenLen"],
+        "signals": ["FFD,FPD"],
+        "settings": barely,
+        "seeds": 1,
+    }
+    return lambda data=frame, **changes: run_study(data, **usual | changes)
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+
+def test_planted_effects_are_found_and_noise_is_not(planted):
+    findings = pd.read_csv(planted.folder / "findings.csv").set_index(["task", "signal_set"])
+    assert findings.loc[("WordLen", "eye"), "leader"] == "FPD"
+    assert findings.loc[("LD", "eeg"), "leader"] == "t1"
+    assert (findings.loc["ObjNum", "verdict"] != "finding").all()
+
+
+def test_tables(planted):
+    attention = pd.read_csv(planted.folder / "attention.csv")
+    assert list(attention)[:5] == ["task", "signal", "attention", "low", "high"]
+    np.testing.assert_allclose(
+        attention.groupby(["task", "signal_set"])["attention"].sum(), 1, 1e-5
+    )
+    assert attention["attention"].between(attention["low"], attention["high"]).all()
+
+    scores = planted.tables["scores"].query("task == 'WordLen' and metric == 'accuracy'")
+    scores = scores.set_index(["signal_set", "model"])["score"]
+    assert set(scores["eeg"].index) - set(scores["eye"].index) == {"fixation"}
+    assert scores["eye", "length_frequency"] > 0.9
+    assert scores["eye", "majority"] == pytest.approx(1 / 3, abs=0.03)
+    assert scores["eye", "logistic"] > scores["eye", "shuffled"] + 0.2
+
+    masking = planted.tables["masking"].query("task == 'WordLen' and signal_set == 'eye'")
+    masking = masking.query("metric == 'auc'").set_index(["masked", "rank"])
+    assert masking.loc[("alone", 1), "signal"] == "FPD"
+    assert masking.loc["alone"]["change"].idxmin() == 1
+    assert masking.loc[("cumulative", 1), "score"] == masking.loc[("alone", 1), "score"]
+    assert (planted.folder / "figures" / "masking-eeg.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_report_in_a_browser(planted, browser_page):
+    requests = []
+    browser_page.on("request", lambda request: requests.append(request.url))
+    browser_page.set_viewport_size({"width": 400, "height": 800})
+    browser_page.goto((planted.folder / "report.html").as_uri())
+    headings = browser_page.locator("h2").all_inner_texts()
+    assert (headings[0], headings[-1]) == ("Findings", "Method and versions")
+    assert "FPD draws the most attention" in browser_page.locator(".found").inner_text()
+    assert browser_page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 8
+    assert browser_page.evaluate("document.documentElement.scrollWidth") <= 400
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+def test_the_control_keeps_sentence_lengths(small, brief):
+    (finding,) = small(tasks=["SenLen"], settings=brief).findings
+    assert finding.result.scores["shuffled"][:, 0].mean() > 0.7
+    assert finding.verdict != "finding"
+
+
+def test_selectors_agree_on_a_planted_signal(small, brief):
+    done = small(tasks=["WordLen"], signals=["FFD,FPD,t2"], compare_selectors=True, settings=brief)
+    firsts = done.tables["importance"].query("rank == 1")
+    assert firsts["signal"].tolist() == ["FPD"] * 4
+    selection = done.tables["selection"].query("metric == 'auc'")
+    assert len(selection) == 4 * 2 * 3
+    assert (selection["score"] > 0.75).all()
+
+
+def test_own_labels_and_signals_with_awkward_names(frame, barely, tmp_path):
+    frame = frame.query("sentence_id <= 30")
+    frame = frame.assign(twice=2 * frame["FFD"], flat=3, 词=frame["t1"])
+    frame[HOSTILE] = frame["sentence_id"] % 2
+    signals = ["FFD,twice,flat,词"]
+    options = {"labels": [HOSTILE], "signals": signals, "settings": barely, "seeds": 1}
+    run_study(frame, output=tmp_path, compare_selectors=True, **options)
+    report = (tmp_path / "report.html").read_text()
+    assert "<script" not in report
+    assert "FFD and twice are the same signal" in report
+    assert "flat is constant" in report
+    assert "too few to tell. There are 30 sentences" in report
+    assert (tmp_path / "figures" / "selection-set1.svg").is_file()
+
+
+def test_an_interrupted_study_resumes_to_the_same_bytes(small, tmp_path, monkeypatch):
+    expected = contents(small(output=tmp_path / "whole", threads=2).folder)
+
+    def interrupt(*_):
+        if any((tmp_path / "study").glob("runs/*")):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        small(threads=1, progress=interrupt)
+    with pytest.raises(CogsigError, match="unfinished"):
+        open_study(tmp_path / "study")
+    measured, measure, reports = [], experiment._measure, []
+    monkeypatch.setattr(experiment, "_measure", lambda *a: measured.append(a) or measure(*a))
+    resumed = small(threads=1, progress=lambda *report: reports.append(report))
+    assert len(measured) == 1
+    assert contents(resumed.folder) == expected
+    assert reports[-1] == ("Fitting networks", 60, 60)
+    other = small(output=tmp_path / "other", seed=1)
+    assert not other.tables["attention"].equals(resumed.tables["attention"])
+
+
+def test_a_folder_never_mixes_studies(small, frame, barely):
+    before = contents(folder := small().folder)
+    refused = [
+        ({"seed": 1}, "with seed 0, not 1"),
+        ({"settings": replace(barely, rate=1)}, "with rate"),
+        ({"data": frame.head(2000)}, "other data"),
+        ({"data": frame.assign(FPD=frame["FPD"] + 1)}, "other signals"),
+        ({"tasks": ["WordLen"]}, "also has SenLen"),
+        ({"output": folder.parent}, "is not a study"),
+    ]
+    for changes, message in refused:
+        with pytest.raises(CogsigError, match=message):
+            small(**changes)
+    assert contents(folder) == before
+    assert len(small(tasks=["WordLen", "SenLen", "BShift"]).findings) == 3
+
+
+def test_without_a_parser_the_other_tasks_run(small, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    monkeypatch.setattr(parsing, "_spacy_pipeline", parsing._spacy_pipeline.__wrapped__)
+    with pytest.raises(CogsigError, match=r"Cannot run LD. .*spacy download"):
+        small(tasks=["LD"])
+    done = small(tasks=[])
+    ran = [finding.result.task for finding in done.findings]
+    assert ran == ["WordLen", "DP", "OOV", "SenLen", "BShift", "DCC"]
+    assert "python -m spacy download" in (done.folder / "report.html").read_text()
+
+
+def test_every_task_runs(small, parses):
+    assert len(small(tasks=[], parses=parses).findings) == 12
+
+
+def test_too_few_sentences_to_fit(small, frame):
+    with pytest.raises(CogsigError, match="too few to tell: only 4 different sentences"):
+        small(frame.query("sentence_id < 5"))
+
+
+def test_a_folder_of_format_1_still_opens(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format-1" / "study", tmp_path / "study")
+    opened = open_study(folder)
+    opened.write()
+    assert isinstance(opened, Study)
+    assert opened.tables["findings"]["leader"].tolist() == ["FPD"]
+    plan = json.loads((folder / "study.json").read_text())
+    (folder / "study.json").write_text(json.dumps(plan | {"format_version": 99}))
+    with pytest.raises(CogsigError, match="Upgrade cogsig"):
+        open_study(folder)
+
+
+def test_the_command(cogsig, synthetic, tmp_path):
+    options = ["--task", "wordlen", "--signals", "FFD,FPD", "--quick"]
+    done = cogsig("bridge", synthetic, *options, "-o", tmp_path)
+    assert re.search(r"WordLen +FFD,FPD +finding .* FPD\n", done.out)
+    assert str(tmp_path / "report.html") in done.err
+
+
+@pytest.mark.gpu
+def test_a_study_on_the_gpu_repeats_and_agrees_with_the_cpu(small, parses, brief, tmp_path):
+    options = {"tasks": ["WordLen", "POS"], "parses": parses, "settings": brief}
+    first, second, cpu = (
+        small(output=tmp_path / str(number), device=device, **options)
+        for number, device in enumerate(["cuda", "cuda", "cpu"])
+    )
+    assert contents(first.folder) == contents(second.folder)
+    found, expected = (done.tables["attention"]["attention"] for done in (first, cpu))
+    np.testing.assert_allclose(found, expected, atol=0.01)
