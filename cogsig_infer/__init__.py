@@ -10,8 +10,15 @@ from cogsig_infer.predictor import Predictor
 
 if TYPE_CHECKING:
     from cogsig_infer.evaluation import evaluate
+    from cogsig_infer.recordings import prepare
+    from cogsig_infer.showing import show, show_file
 
-_LOADED_ON_USE = {"evaluate": "evaluation"}
+_LOADED_ON_USE = {
+    "evaluate": "evaluation",
+    "prepare": "recordings",
+    "show": "showing",
+    "show_file": "showing",
+}
 """Calls and their modules, which scoring text should not have to wait for."""
 
 
@@ -21,4 +28,13 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
 
 
-__all__ = ["Bridge", "CogsigError", "Predictor", "evaluate", "predict_files"]
+__all__ = [
+    "Bridge",
+    "CogsigError",
+    "Predictor",
+    "evaluate",
+    "predict_files",
+    "prepare",
+    "show",
+    "show_file",
+]

@@ -9,12 +9,17 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA, Corpus, corpus_file
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.recordings import AlreadyPooled, export_names, is_export, prepare
+from cogsig_infer.recordings.exports import READER_COUNT
+from cogsig_infer.recordings.features import PAPER_NAMES, UNITS
 from cogsig_infer.recordings.meco import read_meco_means
-from cogsig_infer.roles import Columns
-from cogsig_infer.tables import Chunk, Source, find_column
+from cogsig_infer.recordings.preparing import KNOWN_EXPORTS, listed_sources
+from cogsig_infer.recordings.trials import encoded
+from cogsig_infer.roles import Columns, column_for, header_names
+from cogsig_infer.tables import Chunk, Source, Table, find_column, open_table
 from cogsig_infer.tables.columns import listed
-from cogsig_infer.units import MEASURES, declared_units
-from cogsig_infer.word_tables import WordRows, read_word_table
+from cogsig_infer.units import MEASURES, NATURAL_UNITS, UNKNOWN, declared_units
+from cogsig_infer.word_tables import WordLayout, whole_word_table
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Ints
 
@@ -53,58 +58,139 @@ class Recorded:
 
 
 def read_recorded(
-    source: Source,
+    source: "Source | Sequence[Source]",
     *,
     measures: Sequence[str] = (),
+    preferred: Sequence[str] = (),
     columns: Columns | None = None,
     encoding: str | None = None,
     units: str | None = None,
 ) -> Recorded:
-    """Read a word table with numeric columns, or a known corpus by name.
+    """Read a word table with numeric columns, per-reader recordings, or a known corpus by name.
 
-    Without `measures`, it takes the usual five as far as the table has them, and failing that
-    every numeric column that is not an id.
+    Without `measures`, it takes the `preferred` ones as far as the source has them; failing
+    that the usual five; and failing that every numeric column that is not an id.
     """
-    corpus = CORPORA.get(source) if isinstance(source, str) else None
-    if corpus and not corpus.units:
-        gaze = ", ".join(name for name, known in CORPORA.items() if known.units)
-        raise CogsigError(f"{source} is not a corpus of gaze. These are: {gaze}.")
-    if corpus and corpus.columns:
-        words, means, texts = read_meco_means(corpus_file(str(source)), corpus)
-        chosen = {m: corpus.units[m] for m in _chosen(str(source), list(means), measures)}
+    sources, columns = listed_sources(source), columns or {}
+    first, choice = sources[0], _Choice(measures, preferred)
+    name, corpus = _name(sources), CORPORA.get(first) if isinstance(first, str) else None
+    if _is_pipe(first):  # Its header must be read only once.
+        first = sources[0] = open_table(first, export_names(columns), encoding)
+    if len(sources) > 1 or is_export(first, columns, encoding):
+        try:
+            recorded = _from_recordings(name, sources, choice, columns, encoding, units)
+            return replace(recorded, corpus=corpus if len(sources) == 1 else None)
+        except AlreadyPooled:  # A column such as `subject` need not mean a reader.
+            if len(sources) > 1 or corpus or isinstance(first, Table):
+                raise
+    if corpus:
+        return _from_corpus(name, corpus, choice)
+    table = open_table(first, header_names(columns), encoding)
+    recorded = _from_word_table(name, table, choice, columns)
+    if units is None and table.find(READER_COUNT):  # `prepare` wrote it.
+        return recorded
+    return replace(recorded, units=declared_units(recorded.measures, units))
+
+
+@dataclass(frozen=True)
+class _Choice:
+    asked: Sequence[str]
+    preferred: Sequence[str]
+
+    def among(self, names: Sequence[str], source: str) -> dict[str, str]:
+        """The column for each measure. A usual measure goes by its usual spelling."""
+        for wanted in filter(None, [self.asked, self.preferred, MEASURES]):
+            found = {}
+            for measure in wanted:
+                spellings = measure, PAPER_NAMES.get(measure.upper(), measure)
+                if column := find_column(names, *spellings, source=source):
+                    found[find_column(list(NATURAL_UNITS), column) or column] = column
+                elif self.asked:
+                    raise CogsigError(
+                        f"{source} has no column {measure}. It has: {listed(names, 20)}."
+                    )
+            if found:
+                return found
+        return {}
+
+
+def _name(sources: Sequence[Source]) -> str:
+    def name(source: Source) -> str:
+        if isinstance(source, Table):
+            return Path(source.source).name
+        return Path(source).name if isinstance(source, str | Path) else "DataFrame"
+
+    return listed(list(map(name, sources)), 3) if len(sources) > 1 else name(sources[0])
+
+
+def _is_pipe(source: Source) -> bool:
+    return isinstance(source, str | Path) and (source == "-" or Path(source).is_fifo())
+
+
+def _from_corpus(name: str, corpus: Corpus, choice: _Choice) -> Recorded:
+    if not corpus.units:
+        gaze = [name for name, known in CORPORA.items() if known.units or name in KNOWN_EXPORTS]
+        raise CogsigError(f"{name} is not a corpus of gaze. These are: {', '.join(gaze)}.")
+    held = list(corpus.units)
+    chosen = list(choice.among(held, name)) if choice.asked or choice.preferred else held
+    units = {measure: corpus.units[measure] for measure in chosen}
+    if corpus.columns:
+        words, means, texts = read_meco_means(corpus_file(name), corpus)
         values = np.column_stack([means[measure] for measure in chosen])
-        return Recorded(str(source), words, values, chosen, corpus, texts)
-    rows = read_word_table(corpus_file(str(source)) if corpus else source, columns, encoding)
-    if not len(rows.words):
-        raise CogsigError(f"{rows.chunk.source} has a header but no rows.")
-    found = _measure_columns(rows, measures)
-    declared = {m: corpus.units[m] for m in found} if corpus else declared_units(found, units)
-    values = np.column_stack([_finite(rows.chunk, column) for column in found.values()])
-    name = Path(source).name if isinstance(source, str | Path) else "DataFrame"
-    return Recorded(name, rows.words, values, declared, corpus)
+        return Recorded(name, words, values, units, corpus, texts)
+    table = open_table(corpus_file(name), header_names({}))
+    recorded = _from_word_table(corpus.file, table, _Choice(chosen, ()), {})
+    return replace(recorded, name=name, units=units, corpus=corpus)
 
 
-def _chosen(source: str, held: list[str], asked: Sequence[str]) -> list[str]:
-    for measure in asked:
-        if not find_column(held, measure):
-            raise CogsigError(f"{source} has no measure {measure}. It has: {listed(held, 30)}.")
-    return [str(find_column(held, measure)) for measure in asked] or held
+def _from_recordings(
+    name: str,
+    sources: Sequence[Source],
+    choice: _Choice,
+    columns: Columns,
+    encoding: str | None,
+    units: str | None,
+) -> Recorded:
+    own = [
+        m for m in choice.asked or choice.preferred if not find_column([*UNITS, *PAPER_NAMES], m)
+    ]
+    if own and not choice.asked:
+        names = _column_names(sources[0], columns, encoding)
+        own = [measure for measure in own if find_column(names, measure)]
+    prepared = prepare(sources, keep=own, columns=columns, encoding=encoding, units=units)
+    shared = prepared.table[READER_COUNT].max() > 1
+    if len(sources) > 1 and not shared and not is_export(sources[0], columns, encoding):
+        raise CogsigError(
+            f"{name} share no text and name no reader, so they are not one set of recordings. "
+            "Give one word table."
+        )
+    recorded = _from_word_table(name, prepared.open(), choice, {})
+    reliability = {m: r for m, r in prepared.reliability.items() if m in recorded.units}
+    return replace(recorded, reliability=reliability, notes=prepared.notes)
 
 
-def _measure_columns(rows: WordRows, asked: Sequence[str]) -> dict[str, str]:
-    """The table's column for each measure. A usual measure goes by its usual spelling."""
-    names, source = rows.chunk.batch.schema.names, rows.chunk.source
-    found = {}
-    for measure in asked or MEASURES:
-        if column := find_column(names, measure, source=source):
-            found[find_column(MEASURES, measure) or column] = column
-        elif asked:
-            raise CogsigError(f"{source} has no column {measure}. It has: {listed(names)}.")
-    others = (name for name in names if name and name not in rows.layout.names)
-    found = found or {name: name for name in others if _is_numeric(rows.chunk, name)}
+def _column_names(source: Source, columns: Columns, encoding: str | None) -> list[str]:
+    try:
+        return open_table(source, export_names(columns), encoding).names
+    except CogsigError:  # A known corpus or a MATLAB file, with no columns of the user's.
+        return []
+
+
+def _from_word_table(name: str, table: Table, choice: _Choice, columns: Columns) -> Recorded:
+    """Its units are those that `prepare` writes."""
+    rows = whole_word_table(table, WordLayout.of(table, columns))
+    chunk, words = rows.chunk, rows.words
+    if not len(words):
+        raise CogsigError(f"{table.source} has a header but no rows.")
+    others = (n for n in table.names if n and n not in (*rows.layout.names, READER_COUNT))
+    found = choice.among(table.names, table.source)
+    found = found or {column: column for column in others if _is_numeric(chunk, column)}
     if not found:
-        raise CogsigError(f"{source} has no column of numbers. Name one with --measures.")
-    return found
+        raise CogsigError(f"{table.source} has no column of numbers. Name one with --measures.")
+    values = np.column_stack([_finite(chunk, column) for column in found.values()])
+    text_id = column_for("text_id", table, columns)
+    texts = encoded(chunk.strings(text_id))[0][words.offsets[:-1]] if text_id else None
+    return Recorded(name, words, values, {m: UNITS.get(m, UNKNOWN) for m in found}, texts=texts)
 
 
 def _is_numeric(chunk: Chunk, name: str) -> bool:

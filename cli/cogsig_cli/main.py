@@ -10,6 +10,8 @@ from cogsig_cli.bridge import bridge
 from cogsig_cli.evaluate import evaluate
 from cogsig_cli.info import info
 from cogsig_cli.predict import predict
+from cogsig_cli.prepare import prepare
+from cogsig_cli.show import show
 from cogsig_cli.terminal import notice, printable
 from cogsig_cli.train import train
 
@@ -22,7 +24,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(predict)
+app.command()(show)
 app.command()(evaluate)
+app.command()(prepare)
 app.command()(train)
 app.command()(bridge)
 app.command()(info)

@@ -1,1 +1,10 @@
-"""Per-reader recordings of gaze and EEG, turned into word tables."""
+"""Per-reader recordings of gaze and EEG, turned into word tables.
+
+Each file becomes `Trials`; these are matched by wording, and then pooled over readers.
+"""
+
+from cogsig_infer.recordings.exports import AlreadyPooled, export_names
+from cogsig_infer.recordings.prepared import Prepared
+from cogsig_infer.recordings.preparing import is_export, prepare
+
+__all__ = ["AlreadyPooled", "Prepared", "export_names", "is_export", "prepare"]

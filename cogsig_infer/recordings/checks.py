@@ -1,0 +1,84 @@
+"""What the user should know about their recordings, though it stops nothing."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from cogsig_infer.recordings.features import BANDS, CONTEXT, GAZE, UNITS, derived
+from cogsig_infer.recordings.readings import Readings
+from cogsig_infer.recordings.trials import Findings, Trials
+from cogsig_infer.tables.columns import listed
+
+_PLAUSIBLE_MEDIANS = {"FFD": (140, 500), "GD": (140, 1200), "TRT": (150, 2500)}
+"""In milliseconds, for fixated words, from fast adults to beginning readers."""
+_LONGEST_FIXATION = 5000
+_NEEDS = {
+    "nFix": "a count of fixations",
+    "FFD": "first fixation durations",
+    "GD": "first-run durations",
+    "GPT": "go-past times that include words skipped at first",
+    "TRT": "total reading times",
+    "MFD": "nFix and TRT",
+    "NR": "nFix",
+    "RRP": "nFix",
+    "TRD": "GPT and GD",
+    **CONTEXT,
+    **dict.fromkeys(BANDS, "EEG"),
+}
+
+
+def missing_measures(written: Collection[str]) -> dict[str, str]:
+    return {name: _NEEDS[name] for name in UNITS if name in _NEEDS and name not in written}
+
+
+def check_file(file: Trials, findings: Findings) -> None:
+    fixated = file.measures["fixProp"] > 0
+    for name, (shortest, longest) in _PLAUSIBLE_MEDIANS.items():
+        durations = file.measures.get(name, np.empty(0))
+        if not len(durations := durations[durations > 0]):
+            continue
+        if not shortest <= (median := float(np.median(durations))) <= longest:
+            findings.cautions.append(
+                f"{file.source}: the median {name} of fixated words is {median:,.4g} ms, where "
+                f"{shortest}–{longest:,} is usual. {_likely_units(median)}"
+            )
+        elif name == "FFD" and (count := int((durations > _LONGEST_FIXATION).sum())):
+            findings.cautions.append(
+                f"{file.source}: {count:,} first fixations last over {_LONGEST_FIXATION:,} ms. "
+                "The tracker may have lost the eye."
+            )
+        break
+    for name in (*GAZE, *BANDS):
+        if name in file.measures:
+            count = int((fixated & np.isnan(file.measures[name])).sum())
+            where = f"{file.source}, {name}"
+            findings.omit("value", "missing for a fixated word", where, count)
+
+
+def _likely_units(median: float) -> str:
+    if median < 5:
+        return "If the file counts seconds, say --units samples:1."
+    if median > 50_000:
+        return "If the file counts microseconds, say --units samples:1000000."
+    return "If the file counts samples, as ZuCo does at 500 Hz, say --units samples:RATE."
+
+
+def check_together(files: Sequence[Trials], readings: Readings, findings: Findings) -> None:
+    lacking: dict[str, list[str]] = {}
+    for file in files:
+        held = {*file.measures, *derived({k: v[:0] for k, v in file.measures.items()})}
+        if absent := [name for name in UNITS if name in readings.measures and name not in held]:
+            lacking.setdefault(listed(absent, len(UNITS)), []).append(file.source)
+    for names, sources in lacking.items():
+        findings.cautions.append(f"{names} come from other files than {', '.join(sources)}.")
+    readers = len(readings.reader_names)
+    if readers > 1 and np.bincount(readings.texts).max() == 1:
+        findings.cautions.append(
+            "No two readers share a text's wording, so nothing is pooled. If a trial holds "
+            "several texts, name the column that tells them apart with --column text_id=NAME."
+        )
+    elif absent_texts := readers * len(readings.text_names) - len(readings.texts):
+        findings.cautions.append(
+            f"Not every reader has every text: {absent_texts:,} of "
+            f"{readers * len(readings.text_names):,} readings are absent, and count in no mean."
+        )

@@ -1,0 +1,38 @@
+"""Means that pass over missing values: of electrodes, and of any groups of rows."""
+
+import numpy as np
+
+from cogsig_kernels.jit import Doubles, Ints, kernel
+
+
+@kernel
+def band_means(power: Doubles) -> Doubles:
+    """Words × bands × electrodes to words × bands. NaN where every electrode is."""
+    words, bands, electrodes = power.shape
+    means = np.empty((words, bands))
+    for word in range(words):
+        for band in range(bands):
+            total, count = 0.0, 0
+            for electrode in range(electrodes):
+                value = power[word, band, electrode]
+                known = value == value
+                total += value if known else 0.0
+                count += known
+            means[word, band] = total / count
+    return means
+
+
+@kernel
+def group_means(values: Doubles, groups: Ints, group_count: int) -> Doubles:
+    """Rows × columns to groups × columns. NaN where a group has no value in a column."""
+    totals = np.zeros((group_count, values.shape[1]))
+    counts = np.zeros((group_count, values.shape[1]))
+    for row in range(len(values)):
+        group = groups[row]
+        for column in range(values.shape[1]):
+            value = values[row, column]
+            known = value == value
+            totals[group, column] += value if known else 0.0
+            counts[group, column] += known
+    totals /= counts
+    return totals
