@@ -4,8 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +34,12 @@ def digest(*parts: Any) -> str:
     return found.hexdigest()[:32]
 
 
-@contextmanager
-def checkpoints_for(job: Any) -> Iterator[Path]:
-    """The folder for a job's finished parts. It stays only if the block is cut short."""
-    folder = cache_folder() / "unfinished" / digest(job)
-    yield folder
+def checkpoint_folder(*job: str) -> Path:
+    """Where a job keeps its finished parts. `discard` it once the whole job is done."""
+    return cache_folder() / "unfinished" / digest(job)
+
+
+def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -52,6 +52,11 @@ def save(folder: Path | None, key: str, content: bytes) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with new_file(folder / key) as draft:
             draft.write_bytes(content)
+
+
+def forget(folder: Path | None, key: str) -> None:
+    if folder:
+        (folder / key).unlink(missing_ok=True)
 
 
 def remembered(folder: Path | None, key: str, compute: Callable[[], bytes]) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
+from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.metrics import agreement
 from cogsig_infer.predictor import Predictor
@@ -17,8 +18,9 @@ from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Source
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
+from cogsig_train.checkpoints import checkpoint_folder, discard
 from cogsig_train.folds import held_out
-from cogsig_train.recipes import Fitted, Loss, Settings, load_recipe
+from cogsig_train.recipes import OWN_LOSSES, Fitted, Loss, Settings, check_options, load_recipe
 
 DEFAULT_DATA = "cmcl2021"
 
@@ -45,7 +47,8 @@ def train(
     recorded = read_recorded(
         data, measures=measures, columns=columns, encoding=encoding, units=units
     )
-    chosen = _settings_for(recorded, settings)
+    checkpoints = checkpoint_folder(recipe, str(Path(output).resolve()))
+    chosen = replace(settings_for(recorded, recipe, settings), checkpoints=checkpoints)
     scored, split = held_out(recorded, chosen.seed)
     seen, unseen = recorded.take(np.flatnonzero(~scored)), recorded.take(np.flatnonzero(scored))
     fitted = fit(seen, chosen)
@@ -57,21 +60,26 @@ def train(
     }
     if refit:
         seen, fitted = recorded, fit(recorded, chosen)
-    return _write(output, recipe, fitted, seen, chosen, scores)
+    bundle = _write(output, recipe, fitted, seen, chosen, scores)
+    discard(checkpoints)
+    return bundle
 
 
 def predict_with(fitted: Fitted, data: Recorded, settings: Settings, words: Words) -> Floats:
     """Score `words` through the runtime, so that a score is one that users would get."""
     with TemporaryDirectory() as scratch:
         bundle = _write(Path(scratch) / "model", "", fitted, data, settings, {})
-        return Predictor(bundle.folder, threads=settings.threads).score(words)
+        device: Device = "cpu" if settings.device == "cpu" else "auto"
+        return Predictor(bundle.folder, device=device, threads=settings.threads).score(words)
 
 
-def _settings_for(data: Recorded, given: dict[str, Any]) -> Settings:
+def settings_for(data: Recorded, recipe: str, given: dict[str, Any]) -> Settings:
     """What the caller gave, else what the corpus declares, else the defaults."""
     declared = data.corpus and {"loss": data.corpus.loss, "language": data.corpus.language}
     given = {name: value for name, value in given.items() if value is not None}
-    settings = replace(Settings(), **{**(declared or {}), **given})
+    check_options(recipe, given)
+    own = {"loss": OWN_LOSSES[recipe]} if recipe in OWN_LOSSES else {}
+    settings = replace(Settings(), **{**(declared or {}), **own, **given})
     if settings.loss not in get_args(Loss):
         raise CogsigError(f"There is no loss {settings.loss!r}. Choose squared or mae.")
     if not 0 <= settings.seed < 2**31:

@@ -15,7 +15,7 @@ Label = Annotated[
 Signals = Annotated[
     str | None, typer.Option(metavar="eye|eeg|A,B", help="The columns that a bridge reads.")
 ]
-Encoder = Annotated[bool, typer.Option(help="Give a bridge its Bi-LSTM.")]
+NoEncoder = Annotated[bool, typer.Option("--no-encoder", help="A bridge without its Bi-LSTM.")]
 Parses = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your parses in CoNLL-U, in place of spaCy's.")
 ]

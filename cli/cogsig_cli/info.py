@@ -35,6 +35,8 @@ def _print_model(name: str, about: dict[str, Any]) -> None:
     default = " (default)" if about["default"] else ""
     print("\n" + printable(f"{name}{default}: {facts}, {about['bytes'] / 1e6:.1f} MB"))
     print(printable("Learnt from: " + ", ".join(str(c.get("name")) for c in about["corpora"])))
+    if needs := about["settings"].get("needs"):
+        print(printable(f"To predict, it needs {needs}."))
     print_scores(about["measures"], about["scores"])
 
 

@@ -8,6 +8,7 @@ import typer
 
 from cogsig_cli.bridge import bridge
 from cogsig_cli.evaluate import evaluate
+from cogsig_cli.features import compare_features
 from cogsig_cli.info import info
 from cogsig_cli.predict import predict
 from cogsig_cli.prepare import prepare
@@ -28,6 +29,7 @@ app.command()(show)
 app.command()(evaluate)
 app.command()(prepare)
 app.command()(train)
+app.command()(compare_features)
 app.command()(bridge)
 app.command()(info)
 

@@ -1,11 +1,12 @@
 """`cogsig train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from cogsig_cli import bridge, options
+from cogsig_cli import features as paper
 from cogsig_cli.info import print_scores
 from cogsig_cli.terminal import notice, progress_bar
 
@@ -36,10 +37,17 @@ def train(
     refit: Annotated[
         bool, typer.Option(help="After scoring held-out sentences, train on them too.")
     ] = True,
+    encoder: paper.Encoder = None,
+    features: paper.Features = None,
+    tune: paper.Tune = None,
+    epochs: paper.Epochs = None,
+    context: paper.Context = None,
+    filters: paper.Filters = None,
+    pooling: paper.Pooling = None,
     task: bridge.Task = None,
     label: bridge.Label = None,
     signals: bridge.Signals = None,
-    encoder: bridge.Encoder = True,
+    no_encoder: bridge.NoEncoder = False,
     parses: bridge.Parses = None,
     common_words: bridge.CommonWords = None,
     connectives: bridge.Connectives = None,
@@ -61,15 +69,30 @@ def train(
         "connectives": options.names(connectives),
         "window": window,
     }
+    for_paper: dict[str, Any] = {
+        "encoder": encoder,
+        "features": options.names(features) or None,
+        "tune": tune,
+        "epochs": epochs,
+        "context": context,
+        "filters": filters,
+        "pooling": pooling,
+    }
     if recipe == "bridge":
+        bridge.refuse(for_paper, "gaze recipes")
         for_gaze = {"measures": measures, "loss": loss, "text": text, "language": language}
         bridge.refuse({**for_gaze, "units": units, "no_refit": not refit}, "gaze recipes")
         shared = {"encoding": encoding, "seed": seed, "device": device, "threads": threads}
         bridge.train_bridge(
-            data, output, encoder=encoder, columns=options.roles(column), **for_bridges, **shared
+            data,
+            output,
+            encoder=not no_encoder,
+            columns=options.roles(column),
+            **for_bridges,
+            **shared,
         )
         return
-    bridge.refuse({**for_bridges, "no_encoder": not encoder}, "--recipe bridge")
+    bridge.refuse({**for_bridges, "no_encoder": no_encoder}, "--recipe bridge")
     if data and len(data) > 1:
         raise typer.BadParameter("give one table, or pool recordings with cogsig prepare")
 
@@ -92,6 +115,9 @@ def train(
             device=device,
             threads=threads,
             progress=progress,
+            **for_paper,
         )
     print_scores(bundle.manifest.measures, bundle.manifest.scores)
     notice(f"Wrote {output}. Use it with: cogsig predict INPUT --model {output}")
+    if needs := bundle.manifest.settings.get("needs"):
+        notice(f"To predict, it needs {needs}.")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cogsig_infer.bundle import Bundle
 from cogsig_infer.devices import Device
+from cogsig_infer.encoders.parser_features import parser_features
 from cogsig_infer.encoders.surprisal import word_surprisals
 from cogsig_infer.encoders.transformer import ENCODER, LANGUAGE_MODEL, Transformer, word_states
 from cogsig_infer.encoders.word_features import word_features
@@ -33,6 +34,11 @@ def _word(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
     return lambda words: {WORD: word_features(words)}
 
 
+def _parser(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
+    parser_features(Words.from_sentences([["Ready."]]))  # Without spaCy, fail before any output.
+    return lambda words: {PARSER: _once_per_sentence(parser_features, words)}
+
+
 def _transformer(role: str, bundle: Bundle, device: Device, threads: int | None) -> Extractor:
     model = Transformer(bundle, role, device, threads)
     read = word_states if role == ENCODER else word_surprisals
@@ -40,7 +46,7 @@ def _transformer(role: str, bundle: Bundle, device: Device, threads: int | None)
 
 
 def _once_per_sentence(read: Callable[[Words], NDArray[Any]], words: Words) -> NDArray[Any]:
-    """A table with a row for each reader repeats its sentences, and a transformer is slow."""
+    """A table with a row for each reader repeats its sentences, and these readers are slow."""
     seen: dict[tuple[str, ...], int] = {}
     originals = [seen.setdefault(tuple(text), at) for at, text in enumerate(words.sentences())]
     if len(seen) == words.sentence_count:
@@ -53,6 +59,7 @@ def _once_per_sentence(read: Callable[[Words], NDArray[Any]], words: Words) -> N
 GROUPS: dict[str, Opener] = {
     CHEAP: _cheap,
     WORD: _word,
+    PARSER: _parser,
     ENCODER: partial(_transformer, ENCODER),
     LANGUAGE_MODEL: partial(_transformer, LANGUAGE_MODEL),
 }

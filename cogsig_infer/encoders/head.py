@@ -1,6 +1,7 @@
 """Score with a head graph that is fed by any of the feature groups."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _ROWS = 1024
 
 
 def neighbours(offsets: Ints, reach: int) -> Ints:
-    """For each word, the rows from `reach` words before it to `reach` after; -1 off its sentence."""
+    """For each word, the rows from `reach` before it to `reach` after; -1 off its sentence."""
     rows = np.arange(offsets[-1], dtype=np.float32)[:, None]
     shifts = np.arange(-reach, reach + 1)
     return context_windows(rows, offsets, shifts, -1.0)[:, :, 0].astype(np.int64)
@@ -39,7 +40,7 @@ def open_head(bundle: Bundle, device: Device, threads: int) -> Callable[[Words],
     if session.get_outputs()[0].shape[1:] != [measures]:
         raise bundle.damaged(f"{GRAPH} does not predict {measures} measures")
     needed = {wanted.name for wanted in session.get_inputs()} - {NEIGHBOURS}
-    rows = _ROWS if runs_on_cuda(session) else bundle.manifest.settings.get("cpu_rows", _ROWS)
+    rows = head_rows(bundle.manifest.settings, session)
 
     def score(words: Words) -> Floats:
         if not len(words):
@@ -50,6 +51,11 @@ def open_head(bundle: Bundle, device: Device, threads: int) -> Callable[[Words],
         return run_head(session, inputs, words.offsets, rows)
 
     return score
+
+
+def head_rows(settings: dict[str, Any], session: Session) -> int:
+    """Words per call. A head with large layers asks for fewer, in its manifest's settings."""
+    return int(settings.get("head_rows", _ROWS)) * (8 if runs_on_cuda(session) else 1)
 
 
 def run_head(session: Session, inputs: Inputs, offsets: Ints, rows: int = _ROWS) -> Floats:

@@ -65,7 +65,7 @@ class Transformer:
         return split_subwords(self._tokenizer, words)
 
     def pool(self, subwords: Subwords, rows: Ints, weights: Floats, count: int) -> Floats:
-        """`count` rows, each the weighted sum of the outputs of the subwords that `rows` gives it."""
+        """`count` rows, each the weighted sum of the outputs of its subwords in `rows`."""
         layout, causal = self._layout, self._role == LANGUAGE_MODEL
         marks = len(layout.before) + len(layout.after)
         windows = plan_windows(subwords.offsets, layout.window - marks, causal)

@@ -11,7 +11,17 @@ from cogsig_infer.errors import CogsigError, needs_training_extra
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.recorded import Recorded
 
-RECIPES = ("fast",)
+_PAPER = ("encoder", "features", "tune")
+RECIPES: dict[str, tuple[str, ...]] = {
+    "fast": ("text",),
+    "lgbm": _PAPER,
+    "ann": (*_PAPER, "epochs"),
+    "cnn": (*_PAPER, "epochs", "context", "filters", "pooling"),
+}
+"""Each recipe, with the settings that it alone or only some recipes use."""
+OWN_LOSSES = {"lgbm": "squared", "ann": "mae", "cnn": "mae"}
+"""A published recipe keeps its paper's loss, whatever the corpus's metric."""
+_RANGES = {"tune": (0, 10_000), "epochs": (1, 10_000), "context": (1, 64), "filters": (1, 512)}
 
 Loss = Literal["squared", "mae"]
 
@@ -29,6 +39,18 @@ class Settings:
     progress: Progress = silent
     text: Sequence[str | Path] = ()
     """More text, without gaze, for the teachers to label."""
+    encoder: str | Path | None = None
+    """A Hugging Face encoder's name or folder. Here and below, None means the paper's choice."""
+    features: Sequence[str] | None = None
+    tune: int = 0
+    """How many sets of parameters to try for each measure."""
+    epochs: int | None = None
+    context: int | None = None
+    """The CNN's K: the words in each of its windows, the word itself included."""
+    filters: int | None = None
+    pooling: Literal["average", "max"] | None = None
+    checkpoints: Path | None = None
+    """Where to keep finished parts, so that an interrupted run resumes. `train` sets it."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +65,20 @@ class Fitted:
 
 
 Recipe = Callable[[Recorded, Settings], Fitted]
+
+
+def check_options(recipe: str, given: dict[str, Any]) -> None:
+    """Refuse a setting that `recipe` would ignore, or one out of its range."""
+    for name, value in given.items():
+        users = [user for user, own in RECIPES.items() if name in own]
+        if users and recipe not in users and value not in ((), []):
+            raise CogsigError(
+                f"--{name.replace('_', '-')} is only for --recipe {', '.join(users)}."
+            )
+        if name in _RANGES and value not in range(_RANGES[name][0], _RANGES[name][1] + 1):
+            raise CogsigError("--{} must be from {} to {:,}.".format(name, *_RANGES[name]))
+    if given.get("pooling", "max") not in ("average", "max"):
+        raise CogsigError(f"There is no pooling {given['pooling']!r}. Choose average or max.")
 
 
 def load_recipe(name: str) -> Recipe:

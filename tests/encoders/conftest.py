@@ -3,7 +3,6 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-
 WINDOW = 24
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 

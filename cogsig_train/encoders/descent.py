@@ -1,0 +1,165 @@
+"""Train one network on one measure: Adam, the paper's schedule, and early stopping."""
+
+import io
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cogsig_train.checkpoints import load, save
+from cogsig_train.encoders.tuning import Parameters
+from cogsig_train.recipes import Settings
+
+EPOCHS = 100
+STEADY_EPOCHS = 15
+DECAY = math.exp(-0.1)
+"""What each later epoch multiplies the learning rate by."""
+PLATEAU_EPOCHS, PLATEAU_FACTOR = 3, 0.2
+PATIENCE = 6
+SAVE_SECONDS = 60.0
+_VALIDATION_ROWS = 128
+_WARM_UP_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Examples:
+    """On the training device."""
+
+    inputs: Callable[[Tensor], Tensor]
+    """The network's input for some rows."""
+    targets: Tensor
+    learn: Tensor
+    validate: Tensor
+
+
+@dataclass
+class Schedule:
+    """Each epoch's learning rate and when to stop, given the validation errors so far."""
+
+    first_rate: float
+    errors: list[float] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int:
+        return self.errors.index(min(self.errors))
+
+    @property
+    def exhausted(self) -> bool:
+        return bool(self.errors) and len(self.errors) - 1 - self.best_epoch >= PATIENCE
+
+    @property
+    def rate(self) -> float:
+        rate, least, waited = self.first_rate, math.inf, 0
+        for error in self.errors:
+            least, waited = min(least, error), 0 if error < least else waited + 1
+            if waited == PLATEAU_EPOCHS:
+                rate, waited = rate * PLATEAU_FACTOR, 0
+        return rate * DECAY ** max(len(self.errors) + 1 - STEADY_EPOCHS, 0)
+
+
+def descend(
+    network: nn.Module,
+    examples: Examples,
+    parameters: Parameters,
+    key: str,
+    settings: Settings,
+    stage: str,
+) -> Schedule:
+    """Leave `network` as it was after its best epoch. `key` names the run's checkpoint."""
+    device = examples.targets.device
+    rate = torch.tensor(parameters["learning_rate"], device=device)
+    on_cuda = device.type == "cuda"
+    optimiser = torch.optim.Adam(network.parameters(), rate, fused=True, capturable=on_cuda)
+    schedule, best = Schedule(parameters["learning_rate"]), {}
+    if saved := load(settings.checkpoints, key):
+        state = torch.load(io.BytesIO(saved), device, weights_only=True)
+        network.load_state_dict(state["network"])
+        optimiser.load_state_dict(state["optimiser"])
+        schedule.errors, best = state["errors"], state["best"]
+        optimiser.param_groups[0]["lr"] = rate
+    size = min(parameters["batch_size"], len(examples.learn))
+    step = _stepper(network, optimiser, examples, settings)
+    step = _replayed(step) if on_cuda else step
+    saved_at = time.monotonic()
+    while len(schedule.errors) < (settings.epochs or EPOCHS) and not schedule.exhausted:
+        settings.progress(stage, len(schedule.errors), None)
+        # Seeded by the epoch, so that a resumed run is the run that it would have been.
+        torch.manual_seed(settings.seed + 7919 * (len(schedule.errors) + 1))
+        rate.fill_(schedule.rate)
+        network.train()
+        shuffled = examples.learn[torch.randperm(len(examples.learn), device=device)]
+        for rows in shuffled[: len(shuffled) // size * size].view(-1, size):
+            step(rows)
+        schedule.errors.append(_validation_error(network, examples, settings))
+        if schedule.best_epoch == len(schedule.errors) - 1:
+            best = {name: values.clone() for name, values in network.state_dict().items()}
+        if time.monotonic() - saved_at >= SAVE_SECONDS:
+            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            content = as_bytes({**state, "errors": schedule.errors, "best": best})
+            save(settings.checkpoints, key, content)
+            saved_at = time.monotonic()
+    network.load_state_dict(best)
+    return schedule
+
+
+def as_bytes(state: dict[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    torch.save(state, buffer)
+    return buffer.getvalue()
+
+
+def _loss(network: nn.Module, examples: Examples, rows: Tensor, settings: Settings) -> Tensor:
+    device = rows.device.type
+    narrow = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    with torch.autocast(device, torch.bfloat16, enabled=narrow, cache_enabled=False):
+        predicted = network(examples.inputs(rows))
+    misses = predicted[:, 0].float() - examples.targets[rows]
+    losses: Tensor = misses.abs() if settings.loss == "mae" else misses.square()
+    return losses
+
+
+def _validation_error(network: nn.Module, examples: Examples, settings: Settings) -> float:
+    network.eval()
+    with torch.no_grad():
+        pieces = examples.validate.split(_VALIDATION_ROWS)
+        error = torch.cat([_loss(network, examples, rows, settings) for rows in pieces]).mean()
+    return float(error.nan_to_num(nan=math.inf))
+
+
+def _stepper(
+    network: nn.Module, optimiser: torch.optim.Optimizer, examples: Examples, settings: Settings
+) -> Callable[[Tensor], None]:
+    def step(rows: Tensor) -> None:
+        optimiser.zero_grad()
+        _loss(network, examples, rows, settings).mean().backward()
+        optimiser.step()
+
+    return step
+
+
+def _replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
+    """`step` as a CUDA graph. At 32 words a batch, launching kernels costs more than they do."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    calls, held = 0, torch.empty(0)
+
+    def replay(rows: Tensor) -> None:
+        nonlocal calls, held
+        calls += 1
+        if calls <= _WARM_UP_STEPS:  # Libraries must set themselves up before the recording.
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                step(rows)
+            torch.cuda.current_stream().wait_stream(stream)
+            return
+        if calls == _WARM_UP_STEPS + 1:
+            held = rows.clone()
+            with torch.cuda.graph(graph, stream=stream):
+                step(held)
+        held.copy_(rows)
+        graph.replay()
+
+    return replay

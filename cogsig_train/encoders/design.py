@@ -1,0 +1,127 @@
+"""The paper's design matrix: the features that `--features` picks, side by side."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto
+
+from cogsig_infer.devices import open_session
+from cogsig_infer.encoders import parser_features, word_features
+from cogsig_infer.encoders.groups import PARSER, WORD, Inputs
+from cogsig_infer.encoders.transformer import ENCODER
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.student import GRAPH
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats
+from cogsig_train.encoders.cache import DEFAULT_ENCODER, Exported, exported
+from cogsig_train.export import Graph
+from cogsig_train.recipes import Fitted, Settings
+
+FEATURES = {
+    **dict.fromkeys(word_features.COLUMNS, WORD),
+    **dict.fromkeys(parser_features.COLUMNS, PARSER),
+    ENCODER: ENCODER,
+}
+"""Each feature's group, in the order of the matrix's columns."""
+DEFAULT_FEATURES = ("word_id", "length", "syllables", ENCODER)
+
+
+def chosen_features(settings: Settings) -> list[str]:
+    asked = settings.features or DEFAULT_FEATURES
+    names = [
+        name.strip().lower() for name in (asked.split(",") if isinstance(asked, str) else asked)
+    ]
+    if unknown := [name for name in names if name not in FEATURES]:
+        raise CogsigError(
+            f"There is no feature {unknown[0]!r}. Choose from: {', '.join(FEATURES)}."
+        )
+    if settings.encoder and ENCODER not in names:
+        raise CogsigError(f"--encoder would go unused. Add {ENCODER} to --features.")
+    parsed = [name for name in names if FEATURES[name] == PARSER]
+    if parsed and settings.language != "en":
+        raise CogsigError(
+            f"The feature {parsed[0]} is for English only. Leave it out of --features."
+        )
+    return [name for name in FEATURES if name in names]
+
+
+def group_inputs(words: Words, settings: Settings) -> Inputs:
+    """What the runtime gives the head graph, with the encoder's states from the cache."""
+    readers: dict[str, Callable[[Words], Any]] = {
+        WORD: word_features.word_features,
+        PARSER: parser_features.parser_features,
+        ENCODER: lambda words: _encoder(settings).features(words, settings),
+    }
+    groups = dict.fromkeys(FEATURES[name] for name in chosen_features(settings))
+    return {group: readers[group](words) for group in groups}
+
+
+def _encoder(settings: Settings) -> Exported:
+    return exported(settings.encoder or DEFAULT_ENCODER, ENCODER, settings)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The training data's features, and the start and end of any head graph on them."""
+
+    data: Recorded
+    settings: Settings
+    inputs: Inputs
+
+    @staticmethod
+    def of(data: Recorded, settings: Settings) -> "Design":
+        for measure, values in zip(data.measures, data.values.T, strict=True):
+            if np.isnan(values).all():
+                raise CogsigError(
+                    f"{data.name}: {measure} is empty in the sentences left for training. "
+                    "Choose others with --measures."
+                )
+        return Design(data, settings, group_inputs(data.words, settings))
+
+    def start(self) -> tuple[Graph, str]:
+        """A new graph, and the name of the design matrix in it."""
+        graph = Graph()
+        for group, values in self.inputs.items():
+            graph.input(group, ["words", values.shape[1]], values.dtype.type)
+        columns = [self._columns(graph, name) for name in chosen_features(self.settings)]
+        return graph, graph.op("Concat", *columns, axis=1)
+
+    def _columns(self, graph: Graph, name: str) -> str:
+        if name == ENCODER:
+            return ENCODER
+        if FEATURES[name] == WORD:
+            return graph.op("Gather", WORD, np.array([word_features.COLUMNS.index(name)]), axis=1)
+        place = parser_features.COLUMNS.index(name)
+        # A column for each label met in training; one that was not sets none of them.
+        labels = graph.op("Gather", PARSER, np.array([place]), axis=1)
+        matches = graph.op("Equal", labels, np.unique(self.inputs[PARSER][:, place]))
+        return graph.op("Cast", matches, to=TensorProto.FLOAT)
+
+    def evaluate(self, graph: Graph, value: str) -> Floats:
+        """A matrix in a graph from `start`, for the training words."""
+        graph.output("matrix", value, ["words", "columns"])
+        matrix: Floats = open_session(graph.serialize(), "cpu", 1).run(None, self.inputs)[0]
+        return matrix
+
+    def finish(self, graph: Graph, gaze: str) -> bytes:
+        """The head graph, its predictions held to the range of the recordings."""
+        lowest, highest = self.limits()
+        held = graph.op("Min", graph.op("Max", gaze, lowest), highest)
+        graph.output("gaze", held, ["rows", len(lowest)])
+        return graph.serialize()
+
+    def limits(self) -> Sequence[Floats]:
+        return [edge(self.data.values, 0).astype(np.float32) for edge in (np.nanmin, np.nanmax)]
+
+    def fitted(self, head: bytes, choices: dict[str, Any]) -> Fitted:
+        choices = {"features": chosen_features(self.settings), **choices}
+        if PARSER in self.inputs:
+            choices["needs"] = parser_features.NEEDS
+        if ENCODER not in self.inputs:
+            return Fitted({GRAPH: head}, list(self.inputs), choices)
+        encoder = _encoder(self.settings)
+        files = {GRAPH: head, **encoder.files()}
+        return Fitted(files, list(self.inputs), choices, [encoder.credit()])

@@ -1,0 +1,25 @@
+"""`ann`: Choudhary et al.'s dense network, one for each measure."""
+
+from torch import nn
+
+from cogsig_infer.recorded import Recorded
+from cogsig_train.encoders.layers import dense
+from cogsig_train.encoders.networks import Architecture, fit_networks
+from cogsig_train.encoders.tuning import Parameters
+from cogsig_train.recipes import Fitted, Settings
+
+SIZES = (1024, 512, 256, 64, 16, 1)
+DEFAULTS = {"batch_size": 32, "learning_rate": 1e-3, "dropout": 0.2}
+SPACE = {
+    "batch_size": (16, 32, 64),
+    "learning_rate": (1e-3, 1e-4, 1e-5),
+    "dropout": (0.0, 0.1, 0.2, 0.3, 0.4),
+}
+
+
+def build(features: int, parameters: Parameters) -> nn.Module:
+    return nn.Sequential(nn.Flatten(), dense((features, *SIZES), parameters["dropout"], dropped=3))
+
+
+def fit(data: Recorded, settings: Settings) -> Fitted:
+    return fit_networks(data, settings, Architecture(build, DEFAULTS, SPACE))

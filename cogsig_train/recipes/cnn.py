@@ -1,0 +1,77 @@
+"""`cnn`: Choudhary et al.'s network over the words to the left and right, one for each measure.
+
+Each side's K words × features are read as an image with one channel.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import nn
+
+from cogsig_infer.recorded import Recorded
+from cogsig_train.encoders.layers import Branches, Rows, dense
+from cogsig_train.encoders.networks import Architecture, fit_networks
+from cogsig_train.encoders.tuning import Parameters
+from cogsig_train.recipes import Fitted, Settings
+
+SIZES = (2048, 1024, 512, 64, 32, 16, 1)
+DEFAULTS = {
+    "context": 10,
+    "filters": 64,
+    "pooling": "average",
+    "batch_size": 32,
+    "learning_rate": 1e-4,
+    "dropout": 0.2,
+}
+SPACE: dict[str, Sequence[Any]] = {
+    "filters": (32, 64),
+    "batch_size": (16, 32),
+    "learning_rate": (1e-3, 1e-4),
+    "dropout": (0.0, 0.1, 0.2, 0.3, 0.4, 0.5),
+}
+_POOLS = {"average": nn.AvgPool2d, "max": nn.MaxPool2d}
+_ROWS = 32
+"""A word's first feature maps take 4 MB."""
+
+
+def build(features: int, parameters: Parameters) -> nn.Module:
+    words, filters, dropout = (parameters[name] for name in ("context", "filters", "dropout"))
+
+    def convolution(channels: int, size: int = 3) -> nn.Module:
+        return nn.Conv2d(channels, filters, size, padding=size // 2)
+
+    def pooling(height: int, width: int) -> list[nn.Module]:
+        pool = _POOLS[parameters["pooling"]]((2 if height > 1 else 1, 2 if width > 1 else 1))
+        return [pool, nn.Dropout(dropout)]
+
+    def rest_of_branch(channels: int) -> list[nn.Module]:
+        return [
+            *(nn.BatchNorm2d(channels), nn.ReLU(), *pooling(words, features)),
+            *(convolution(channels), nn.ReLU(), *pooling(words // 2, features // 2)),
+            nn.Flatten(),
+        ]
+
+    # Both sides start at the word itself, so that the odd row that pooling drops is the farthest.
+    left = nn.Sequential(
+        Rows(range(words - 1, -1, -1)),
+        Branches(nn.Sequential(convolution(1), nn.ReLU()), convolution(1, 5)),
+        *rest_of_branch(2 * filters),
+    )
+    right = nn.Sequential(
+        Rows(range(words - 1, 2 * words - 1)),
+        *(convolution(1), nn.ReLU(), convolution(filters), nn.ReLU()),
+        *rest_of_branch(filters),
+    )
+    flattened = filters * max(words // 4, 1) * max(features // 4, 1)
+    return nn.Sequential(
+        Branches(left, right, average=True), dense((flattened, *SIZES), dropout, dropped=3)
+    )
+
+
+def fit(data: Recorded, settings: Settings) -> Fitted:
+    options = {name: getattr(settings, name) for name in ("context", "filters", "pooling")}
+    given = {name: value for name, value in options.items() if value is not None}
+    defaults = DEFAULTS | given
+    space = {name: values for name, values in SPACE.items() if name not in given}
+    architecture = Architecture(build, defaults, space, defaults["context"] - 1, _ROWS)
+    return fit_networks(data, settings, architecture)
