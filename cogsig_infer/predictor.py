@@ -132,7 +132,7 @@ class Predictor:
         if level == "word":
             scored = self.map_scored(self._with_values, _rows_of_texts(texts), cut=False)
         else:
-            parts = summarise(self, _passages(texts, level), level, whole=True)
+            parts = summarise(self, passages_of_texts(texts, level), level, whole=True)
             scored = (part.batch for part in parts)
         return (batch.to_pandas() for batch in scored if batch.num_rows)
 
@@ -150,7 +150,7 @@ class Predictor:
             table = open_table(data, header_names(reading.columns))
             passages = input_passages(table, reading, level)
         else:
-            passages = _passages(data, level)
+            passages = passages_of_texts(data, level)
         batches = [part.batch for part in summarise(self, passages, level)]
         frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas()
         return frame
@@ -183,7 +183,7 @@ def _rows_of_texts(texts: str | Iterable[str]) -> Iterator[Rows]:
     return (text_rows(split, to_arrow(split.text_of_word + at)) for split, at in _splits(texts))
 
 
-def _passages(texts: str | Iterable[str], level: PassageLevel) -> Iterator[Passages]:
+def passages_of_texts(texts: str | Iterable[str], level: PassageLevel) -> Iterator[Passages]:
     return (text_passages(split, level, before) for split, before in _splits(texts))
 
 

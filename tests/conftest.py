@@ -1,7 +1,9 @@
 import io
 import os
+import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,7 +12,9 @@ from hypothesis import settings
 
 from cogsig_cli.main import main
 from cogsig_infer import Predictor
+from cogsig_infer.bundle import SENTENCES, array_bytes, write_bundle
 from cogsig_infer.corpora import CORPORA
+from cogsig_infer.words import Words
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -68,3 +72,39 @@ def cogsig(monkeypatch):
         return SimpleNamespace(code=stop.value.code or 0, out=printed, err=err.getvalue())
 
     return run
+
+
+@pytest.fixture
+def relabelled(predictor, tmp_path):
+    """The default model's network in a new folder, with other measures or training sentences."""
+
+    def make(name, measures=None, trained_on=()):
+        bundle = predictor.bundle
+        files = {file: bundle.read(file) for file in bundle.manifest.files}
+        files[SENTENCES] = array_bytes(Words.from_sentences(trained_on).sentence_hashes())
+        manifest = replace(bundle.manifest, measures=measures or predictor.units)
+        return write_bundle(tmp_path / name, manifest, files).folder
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def browser_page(browser):
+    """A Playwright page without a network. An error in its script or console fails the test."""
+    context, errors = browser.new_context(offline=True), []
+    page = context.new_page()
+    page.on("pageerror", errors.append)
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    yield page
+    context.close()
+    assert not errors

@@ -13,7 +13,14 @@ from cogsig_infer.evaluation.bootstrap import FEWEST_GROUPS
 from cogsig_infer.evaluation.plot import check_plot, plot_agreement
 from cogsig_infer.evaluation.results import MEAN, WORD_LENGTH, Evaluation
 from cogsig_infer.evaluation.scoring import score_part
-from cogsig_infer.evaluation.systems import SAME, System, from_model, from_table, in_recorded_units
+from cogsig_infer.evaluation.systems import (
+    SAME,
+    System,
+    from_model,
+    from_table,
+    in_recorded_units,
+    is_own_output,
+)
 from cogsig_infer.predictor import Predictor
 from cogsig_infer.prose import ProseCount
 from cogsig_infer.recorded import Recorded, read_recorded
@@ -76,7 +83,7 @@ def evaluate(
     notes = [*recorded.notes, *_prose_notes(predictors, recorded)]
     for place, system in enumerate(_named_apart(systems)):
         systems[place], obstacles = in_recorded_units(system, recorded, units)
-        notes += [*obstacles, *_doubts(systems[place], recorded)]
+        notes += [*obstacles, *_doubts(system, recorded)]
     seen = np.zeros(len(wordings), bool)
     for system in systems:
         seen |= False if system.seen is None else system.seen
@@ -109,8 +116,7 @@ def _prose_notes(predictors: list[Predictor], gold: Recorded) -> Iterator[str]:
 def _doubts(system: System, gold: Recorded) -> Iterator[str]:
     if system.seen is None:
         yield f"Nothing tells whether {system.name} came from training on these sentences."
-    recorded = dict(zip(gold.measures, gold.values.T, strict=True))
-    if all(np.allclose(values, recorded[m], rtol=1e-4) for m, values in system.values.items()):
+    if is_own_output(system, gold):
         yield (
             f"{gold.name} holds the very values of {system.name}. If cogsig predict wrote it, "
             "these are not recordings."

@@ -8,7 +8,7 @@ import numpy as np
 
 from cogsig_infer.atomic import new_file
 from cogsig_infer.errors import CogsigError, needs_training_extra
-from cogsig_infer.evaluation.systems import System
+from cogsig_infer.evaluation.systems import System, recorded_values
 from cogsig_infer.metrics import pearson
 from cogsig_infer.recorded import Recorded
 from cogsig_infer.units import UNKNOWN
@@ -51,7 +51,7 @@ def plot_agreement(
                 axes.set_axis_off()
                 continue
             comparable, unit = measure in system.comparable, gold.units[measure]
-            recorded = gold.values[:, gold.measures.index(measure)]
+            recorded = recorded_values(gold, measure)
             _draw(axes, recorded, system.values[measure], seen, comparable)
             own_unit = unit if comparable else system.units[measure]
             axes.set_title(f"{measure}: {system.name[-30:]}", fontsize=10, parse_math=False)

@@ -38,6 +38,18 @@ class System:
     """The measures that are in the recordings' own units."""
 
 
+def recorded_values(gold: Recorded, measure: str) -> Doubles:
+    return gold.values[:, gold.measures.index(measure)]
+
+
+def is_own_output(system: System, gold: Recorded) -> bool:
+    """Whether the table was written by this system, and so holds no recordings."""
+    return all(
+        np.allclose(values, recorded_values(gold, measure), rtol=1e-4)
+        for measure, values in system.values.items()
+    )
+
+
 def from_model(name: str, predictor: Predictor, gold: Recorded, wordings: Hashes) -> System:
     shared = {m: own for m in gold.measures if (own := find_column(predictor.measures, m))}
     if not shared:
@@ -86,7 +98,7 @@ def from_table(
     _refuse_other_words(rows, word, gold)
     values = {measure: rows.numbers(own) for measure, own in shared.items()}
     for measure, predicted in values.items():
-        recorded = gold.values[:, gold.measures.index(measure)]
+        recorded = recorded_values(gold, measure)
         if (missing := ~(np.abs(predicted) < 1e30) & ~np.isnan(recorded)).any():
             raise rows.error(
                 int(missing.argmax()),
@@ -121,7 +133,7 @@ def in_recorded_units(
         own = assumed[measure] if system.units[measure] == UNKNOWN else system.units[measure]
         ours, theirs = natural_factor(measure, own), natural_factor(measure, gold.units[measure])
         converted = predicted * (ours / theirs) if ours and theirs else predicted
-        recorded = gold.values[:, gold.measures.index(measure)]
+        recorded = recorded_values(gold, measure)
         if not (ours and theirs) and units != SAME:
             obstacle = _ask_for_units(measure, system.name if theirs else gold.name, gold)
         elif units != SAME and not _alike_in_size(converted, recorded):

@@ -1,0 +1,74 @@
+"""`cogsig show`."""
+
+import os
+import shutil
+import sys
+from typing import Annotated
+
+import typer
+
+from cogsig_cli import options
+from cogsig_cli.terminal import notice, printable
+from cogsig_models import DEFAULT
+
+_WIDEST = 120
+
+
+def show(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="INPUT", help="Text, a table, recordings or a corpus; - for stdin."),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="PAGE", help="An .html file; - for stdout."),
+    ] = None,
+    model: options.Model = DEFAULT,
+    measure: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The measure to paint by; by default TRT.")
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="By default, the input's name.")
+    ] = None,
+    color: Annotated[
+        bool | None, typer.Option("--color/--no-color", help="By default, on a terminal.")
+    ] = None,
+    units: options.RecordedUnits = None,
+    column: options.Column = None,
+    encoding: options.Encoding = None,
+    device: options.DeviceChoice = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Paint text by predicted gaze, on the terminal or as a page."""
+    from cogsig_infer import Predictor, show_file
+    from cogsig_infer.showing.painting import check_page_name
+
+    if output not in (None, "-"):
+        check_page_name(str(output))
+    painting = show_file(
+        source,
+        Predictor(model, device=device, threads=threads),
+        measure=measure,
+        title=title,
+        units=units,
+        columns=options.roles(column),
+        encoding=encoding,
+    )
+    if output is None:
+        width = min(shutil.get_terminal_size().columns, _WIDEST)
+        _write(painting.text(width, _takes_colour() if color is None else color))
+    elif output == "-":
+        _write(painting.html())
+    else:
+        painting.save(output)
+    for note in painting.notes:
+        notice(printable(note))
+
+
+def _takes_colour() -> bool:
+    refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not refused
+
+
+def _write(text: str) -> None:
+    typer.echo(text.encode(errors="replace"), nl=False)

@@ -1,0 +1,108 @@
+"""One measure's values for every word, in real units, and the shades that stand for them."""
+
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from cogsig_infer.units import MILLISECONDS, NATURAL_UNITS, PROPORTION, UNKNOWN, natural_factor
+from cogsig_kernels.jit import Doubles, Ints
+
+SHADES = 9
+"""From 0, the lightest. One more, `SHADES` itself, marks a word without a value."""
+TITLES = {
+    "nFix": "Number of fixations",
+    "FFD": "First fixation duration",
+    "GD": "Gaze duration",
+    "GPT": "Go-past time",
+    "GPT_firstpass": "First-pass go-past time",
+    "TRT": "Total reading time",
+    "fixProp": "Share of readers who fixate",
+}
+_ROUND_STEPS = (1, 1.5, 2, 2.5, 4, 5, 7.5)
+_TYPICAL = (0.02, 0.98)
+"""The quantiles that a scale spans, so that one URL does not wash out the rest."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    unit: str
+    edges: list[float]
+    """Round numbers, at each of which the next shade begins."""
+    digits: int
+    """The decimals that a value is shown with."""
+
+    @staticmethod
+    def of(values: Doubles, unit: str) -> "Scale":
+        low, high = np.nanquantile(values, _TYPICAL).tolist()
+        span = max(high - low, abs(high) / 100) or 1.0
+        steps = (s * 10.0**p for p in count(int(np.log10(span)) - 3) for s in _ROUND_STEPS)
+        step = next(s for s in steps if span / s < SHADES - 1)
+        first = int(low // step) + 1
+        edges = [step * at for at in range(first, max(int(np.ceil(high / step)), first + 1))]
+        digits = max(1 - int(np.floor(np.log10(step))), 0)
+        return Scale(unit, edges, min(digits, 1) if unit == MILLISECONDS else digits)
+
+    @property
+    def shades(self) -> Ints:
+        """The shade below the first edge, and that above each."""
+        return np.linspace(0, SHADES - 1, len(self.edges) + 1).round().astype(np.int64)
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{edge:.6g}" for edge in self.edges]
+
+    @property
+    def suffix(self) -> str:
+        """What follows a value."""
+        return "" if self.unit in (UNKNOWN, PROPORTION) else f" {self.unit}"
+
+    @property
+    def unit_name(self) -> str:
+        return "units unknown" if self.unit == UNKNOWN else self.unit
+
+
+@dataclass(frozen=True)
+class Side:
+    """Predicted or recorded values, NaN where a word has none."""
+
+    values: Doubles
+    scale: Scale
+
+    @property
+    def shades(self) -> Ints:
+        shades = self.scale.shades[np.searchsorted(self.scale.edges, self.values, "right")]
+        return np.where(np.isnan(self.values), SHADES, shades)
+
+
+@dataclass(frozen=True)
+class Layer:
+    measure: str
+    predicted: Side
+    recorded: Side | None = None
+
+    @property
+    def title(self) -> str:
+        return TITLES.get(self.measure, self.measure)
+
+    @property
+    def legends(self) -> list[tuple[str, Scale]]:
+        """Each scale, and whose it is if the two sides cannot share one."""
+        if self.recorded is None or self.recorded.scale is self.predicted.scale:
+            return [("", self.predicted.scale)]
+        return [("predicted", self.predicted.scale), ("recorded", self.recorded.scale)]
+
+
+def side(measure: str, values: Doubles, unit: str) -> Side:
+    values, unit = _natural(measure, values, unit)
+    return Side(values, Scale.of(values, unit))
+
+
+def on_one_scale(measure: str, predicted: Doubles, recorded: Doubles, unit: str) -> Layer:
+    both = side(measure, np.concatenate([predicted, recorded]), unit)
+    return Layer(measure, *(Side(half, both.scale) for half in np.split(both.values, 2)))
+
+
+def _natural(measure: str, values: Doubles, unit: str) -> tuple[Doubles, str]:
+    factor = natural_factor(measure, unit)
+    return (values * factor, NATURAL_UNITS.get(measure, unit)) if factor else (values, unit)
