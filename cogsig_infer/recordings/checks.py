@@ -1,13 +1,15 @@
 """What the user should know about their recordings, though it stops nothing."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection
 
 import numpy as np
 
-from cogsig_infer.recordings.features import BANDS, CONTEXT, GAZE, UNITS, derived
+from cogsig_infer.recordings.exports import READER_COUNT
+from cogsig_infer.recordings.features import BANDS, CONTEXT, GAZE, UNITS
 from cogsig_infer.recordings.readings import Readings
 from cogsig_infer.recordings.trials import Findings, Trials
-from cogsig_infer.tables.columns import listed
+from cogsig_infer.words import offsets_of
 
 _PLAUSIBLE_MEDIANS = {"FFD": (140, 500), "GD": (140, 1200), "TRT": (150, 2500)}
 """In milliseconds, for fixated words, from fast adults to beginning readers."""
@@ -63,14 +65,22 @@ def _likely_units(median: float) -> str:
     return "If the file counts samples, as ZuCo does at 500 Hz, say --units samples:RATE."
 
 
-def check_together(files: Sequence[Trials], readings: Readings, findings: Findings) -> None:
-    lacking: dict[str, list[str]] = {}
-    for file in files:
-        held = {*file.measures, *derived({k: v[:0] for k, v in file.measures.items()})}
-        if absent := [name for name in UNITS if name in readings.measures and name not in held]:
-            lacking.setdefault(listed(absent, len(UNITS)), []).append(file.source)
-    for names, sources in lacking.items():
-        findings.cautions.append(f"{names} come from other files than {', '.join(sources)}.")
+def check_together(readings: Readings, findings: Findings) -> None:
+    starts = offsets_of(readings.lengths)[:-1]
+    read = np.logical_or.reduceat(readings.measures["fixProp"] > 0, starts)
+    lacking = defaultdict(list)
+    for name, values in readings.measures.items():
+        if count := int((read & np.logical_and.reduceat(np.isnan(values), starts)).sum()):
+            lacking[count].append(name)
+    for count, names in lacking.items():
+        findings.cautions.append(
+            f"{count:,} of {len(starts):,} readings lack {', '.join(names)}, where means are "
+            f"over fewer readers than {READER_COUNT}."
+        )
+    if len(readings.words) >= 20 and np.median(np.diff(readings.text_offsets)) == 1:
+        findings.cautions.append(
+            "Most texts have one word. If a column such as item or trial counts words, rename it."
+        )
     readers = len(readings.reader_names)
     if readers > 1 and np.bincount(readings.texts).max() == 1:
         findings.cautions.append(

@@ -39,7 +39,7 @@ UNITS = {
 """Every measure's unit, in the order of a word table's columns."""
 
 
-def with_skips(recorded: Measures) -> Measures:
+def with_skips(recorded: Measures, trial_offsets: Ints) -> Measures:
     """Add `fixProp`, and make a skipped word 0 in every gaze measure and missing in EEG.
 
     A word was fixated if any count or duration is above 0. Skip flags are never asked, since
@@ -54,9 +54,18 @@ def with_skips(recorded: Measures) -> Measures:
     has_eeg = np.any([np.abs(recorded[name]) > 0 for name in bands], axis=0)
     if not gaze:
         fixated = has_eeg
+
+    def with_zeros(values: Doubles) -> Doubles:
+        """A trial that lacks a measure gives no zeros either, which alone would lower means."""
+        firsts = trial_offsets[:-1]
+        lacks = np.logical_or.reduceat(fixated, firsts)
+        lacks &= ~np.logical_or.reduceat(fixated & ~np.isnan(values), firsts)
+        skips = np.repeat(np.where(lacks, np.nan, 0.0), np.diff(trial_offsets))
+        return np.where(fixated, values, skips)
+
     return {
         **recorded,
-        **{name: np.where(fixated, recorded[name], 0.0) for name in gaze},
+        **{name: with_zeros(recorded[name]) for name in gaze},
         **{name: np.where(fixated & has_eeg, recorded[name], np.nan) for name in bands},
         "fixProp": np.asarray(fixated, np.float64),
     }
@@ -85,7 +94,7 @@ def standardised(power: Doubles, readers: Ints) -> Doubles:
 
 def context_features(measures: Measures, sentence_offsets: Ints) -> Measures:
     """The neighbours' fixation probability and first fixation duration; 0 beyond the sentence."""
-    found = {}
+    found: Measures = {}
     for measure, kind in _CONTEXT_OF.items():
         if measure in measures:
             column = np.ascontiguousarray(measures[measure]).reshape(-1, 1)

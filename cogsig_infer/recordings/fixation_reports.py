@@ -77,7 +77,7 @@ def read_fixation_report(
         words=words.words.take(rows),
         places=words.places[rows],
         sentences=None if words.sentences is None else words.sentences[rows],
-        measures=with_skips(dict(zip(MEASURES, measures, strict=True))),
+        measures=with_skips(dict(zip(MEASURES, measures, strict=True)), offsets),
         named_texts=words.named_texts or bool(export.text_keys),
         kept={name: chunk.strings(name).take(np.repeat(first_rows, lengths)) for name in kept},
     )

@@ -19,6 +19,7 @@ from cogsig_kernels.jit import Flags, Ints
 
 _NO_TEXT = -1
 _MOST_CANDIDATES = 200
+_MOST_FIRST_WORD_SKIPS = 4
 
 
 def land(
@@ -35,7 +36,7 @@ def land(
         on_word &= labels != 0
         places += _shift(places[on_word], labels[on_word], words.places, codes)
     else:
-        on_word = _unlabelled(chunk, export, places, on_word, words)
+        on_word = _unlabelled(chunk, export, places, on_word, words, len(keys.readers))
     first_copies = _first_copies(words, codes)
 
     def locate(text_of_trial: Ints) -> tuple[Ints, Ints]:
@@ -91,20 +92,22 @@ def _shift(places: Ints, labels: Ints, word_places: Ints, codes: Ints) -> int:
     return max((0, -1, 1), key=lambda by: sum((at + by, code) in known for at, code in sample))
 
 
-def _unlabelled(chunk: Chunk, export: Export, places: Ints, on_word: Flags, words: Trials) -> Flags:
-    """Without labels nothing shows ids to be off by one, so both files must start alike."""
-    ids, first = places % SENTENCE_STEP, int((words.places % SENTENCE_STEP).min())
-    at_zero = on_word & (ids == 0)
-    ends = words.places[words.offsets[1:] - 1]
-    reaches_an_end = on_word.any() and places[on_word].max() == ends.max()
-    if (first == 0 and not at_zero.any()) or (first == 1 and at_zero.any()):
-        if not reaches_an_end:
-            raise CogsigError(
-                f"{words.source} numbers words from {first}, but {export.roles['word_id']} in "
-                f"{chunk.source} seems to count from {1 - first}.\nNumber both alike, leaving "
-                "the cell empty for a fixation on no word, or add the fixated word as a column."
-            )
-        return on_word & ~at_zero  # Here 0 stands for no word.
+def _unlabelled(
+    chunk: Chunk, export: Export, places: Ints, on_word: Flags, words: Trials, trial_count: int
+) -> Flags:
+    """Without labels nothing proves ids to be off by one, so any sign of it is refused."""
+    first = int((words.places % SENTENCE_STEP).min())
+    at_zero: Flags = on_word & (places % SENTENCE_STEP == 0)
+    ends_agree = places[on_word].max(initial=0) == words.places.max()
+    if first == 1 and at_zero.any() and ends_agree:  # Here 0 stands for no word.
+        return on_word & ~at_zero
+    may_be_skipped = ends_agree and trial_count <= _MOST_FIRST_WORD_SKIPS
+    if (first == 1 and at_zero.any()) or (first == 0 and not at_zero.any() and not may_be_skipped):
+        raise CogsigError(
+            f"{words.source} numbers words from {first}, but {export.roles['word_id']} in "
+            f"{chunk.source} seems to count from {1 - first}.\nNumber both alike, leaving "
+            "the cell empty for a fixation on no word, or add the fixated word as a column."
+        )
     return on_word
 
 

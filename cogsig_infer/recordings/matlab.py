@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,7 @@ class Sentence:
     """The `word` struct array of a sentence. Cells are read only when they are asked for."""
 
     length: int
-    fields: dict[str, Callable[[int], Cell]]
+    fields: Mapping[str, Callable[[int], Cell]]
     """For each wanted field that the sentence has, what gives a word's cell."""
 
 

@@ -20,7 +20,7 @@ def comparable(readings: Readings, fixated_only: bool) -> Readings:
         power = np.column_stack([measures[band] for band in bands])
         scores = standardised(power, np.repeat(readings.readers, readings.lengths))
         measures |= zip(bands, scores.T, strict=True)
-    for name in measures.keys() & GAZE - {"fixProp"} if fixated_only else ():
+    for name in (measures.keys() - {"fixProp"}) & {*GAZE} if fixated_only else ():
         # A word that was skipped at first has no first pass to average.
         counted = measures[name if name == "GPT_firstpass" else "fixProp"] > 0
         measures[name] = np.where(counted, measures[name], np.nan)

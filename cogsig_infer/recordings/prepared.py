@@ -9,8 +9,6 @@ import numpy as np
 from cogsig_infer.recordings.trials import Omission
 from cogsig_infer.tables import Table
 from cogsig_infer.tables.table import in_chunks
-from cogsig_infer.words import Words
-from cogsig_kernels.jit import Ints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,10 +20,6 @@ _PLACES_SHOWN = 3
 class Prepared:
     batch: Any
     """The table as a `pyarrow.RecordBatch`."""
-    words: Words
-    """The words of its rows."""
-    texts: Ints
-    """For each sentence of `words`, the number of its text."""
     inputs: list[tuple[str, str]]
     """Each file, and the kind that it was found to be."""
     readers: list[str]

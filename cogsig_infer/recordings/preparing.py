@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.progress import Progress, silent
-from cogsig_infer.recordings.checks import check_file, check_together, missing_measures
+from cogsig_infer.recordings.checks import check_file
 from cogsig_infer.recordings.exports import (
     READER_COUNT,
     AlreadyPooled,
@@ -20,22 +18,19 @@ from cogsig_infer.recordings.exports import (
     export_names,
     holds_recordings,
 )
-from cogsig_infer.recordings.features import UNITS, WINDOWS, Measures, context_features
+from cogsig_infer.recordings.features import UNITS, WINDOWS
 from cogsig_infer.recordings.fixation_reports import read_fixation_report
 from cogsig_infer.recordings.matlab import is_matlab
-from cogsig_infer.recordings.pooling import comparable, pool
 from cogsig_infer.recordings.prepared import Prepared
-from cogsig_infer.recordings.readings import Readings, gather
 from cogsig_infer.recordings.stimuli import Stimuli
-from cogsig_infer.recordings.trials import Findings, Trials, decoded, rows_of
+from cogsig_infer.recordings.tabulating import tabulate
+from cogsig_infer.recordings.trials import Findings
 from cogsig_infer.recordings.word_reports import read_word_report
 from cogsig_infer.recordings.zuco import read_zuco
 from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Source, Table, find_column, open_table, output_format, table_writer
 from cogsig_infer.tables.table import in_chunks
 from cogsig_infer.units import CMCL, MILLISECONDS, declared_units, natural_factor
-from cogsig_infer.words import Words
-from cogsig_kernels.jit import Ints
 
 KNOWN_EXPORTS = ("meco-l2", "onestop")
 _OWN_COLUMNS = ("reader", "text_id", "sentence_id", "word_id", "word", READER_COUNT, *UNITS)
@@ -96,7 +91,7 @@ def prepare(
         files.append(file)
     if stimuli and not has_fixations:
         findings.cautions.append("The file of words was not used: only fixations need one.")
-    prepared = _prepared(files, per_reader, fixated_only, findings)
+    prepared = tabulate(files, per_reader, fixated_only, findings)
     if output is not None:
         with table_writer(output) as writer:
             for chunk in in_chunks("", prepared.batch, np.arange(prepared.batch.num_rows)):
@@ -183,74 +178,3 @@ def _limits(shortest: float | None, longest: float | None) -> tuple[float, float
     if not 0 <= limits[0] <= limits[1]:
         raise CogsigError(f"No fixation lasts from {limits[0]:g} to {limits[1]:g} ms.")
     return limits
-
-
-def _prepared(
-    files: Sequence[Trials], per_reader: bool, fixated_only: bool, findings: Findings
-) -> Prepared:
-    windows = sorted({file.window for file in files if file.window})
-    if len(windows) > 1:
-        raise CogsigError(f"These files hold EEG for {' and '.join(windows)}. Choose a --window.")
-    readings = comparable(gather(files, findings), fixated_only)
-    check_together(files, readings, findings)
-    means, reliability = pool(readings)
-    words, texts, ids, measures = _per_reader(readings) if per_reader else _pooled(readings, means)
-    measures = measures | context_features(measures, words.offsets)
-    units = {name: unit for name, unit in UNITS.items() if name in measures}
-    for name in dict.fromkeys([*units, *measures]):
-        ids.setdefault(name, pa.array(measures[name], from_pandas=True))
-    return Prepared(
-        pa.RecordBatch.from_pydict(ids),
-        words,
-        texts,
-        inputs=[(file.source, file.kind) for file in files],
-        readers=readings.reader_names,
-        counts={
-            "readers": len(readings.reader_names),
-            "texts": len(readings.text_names),
-            "sentences": readings.words.sentence_count,
-            "words": len(readings.words),
-        },
-        units=units,
-        missing=missing_measures(units),
-        reliability={name: reliability[name] for name in measures if name in reliability},
-        window=windows[0] if windows else None,
-        left_out=findings.left_out,
-        cautions=findings.cautions,
-    )
-
-
-Rows: TypeAlias = tuple[Words, Ints, dict[str, Any], Measures]
-"""A table's words, each sentence's text, its leading columns and its measures."""
-
-
-def _pooled(readings: Readings, means: Measures) -> Rows:
-    words, word_of_row = readings.words, readings.word_of_row
-    present = ~np.isnan(readings.measures["fixProp"])
-    ids = _ids(readings, np.arange(words.sentence_count), words)
-    for name, cells in readings.kept.items():  # The first reader's who has the cell.
-        rows = np.flatnonzero(np.asarray(cells.is_valid()))[::-1]
-        firsts = np.zeros(len(words), np.int64) + np.argmin(np.asarray(cells.is_valid()))
-        firsts[word_of_row[rows]] = rows
-        ids[name] = cells.take(firsts)
-    ids[READER_COUNT] = np.bincount(word_of_row[present], minlength=len(words))
-    return words, readings.text_of_sentence, ids, means
-
-
-def _per_reader(readings: Readings) -> Rows:
-    firsts = np.searchsorted(readings.words.offsets, readings.text_offsets)
-    sentences = rows_of(firsts[readings.texts], np.diff(firsts)[readings.texts])
-    words = readings.words.take(sentences)
-    readers = decoded(np.repeat(readings.readers, readings.lengths), readings.reader_names)
-    ids = {"reader": readers, **_ids(readings, sentences, words), **readings.kept}
-    return words, readings.text_of_sentence[sentences], ids, readings.measures
-
-
-def _ids(readings: Readings, sentences: Ints, words: Words) -> dict[str, Any]:
-    sentence_ids = np.repeat(sentences, words.lengths)
-    return {
-        "text_id": decoded(readings.text_of_sentence[sentence_ids], readings.text_names),
-        "sentence_id": sentence_ids,
-        "word_id": words.positions,
-        "word": words.text,
-    }

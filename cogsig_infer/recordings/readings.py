@@ -1,5 +1,6 @@
 """All files' trials as one grid: a row for each word of each text that a reader read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from cogsig_infer.recordings.matching import Version, match_texts
 from cogsig_infer.recordings.sentences import sentence_offsets
 from cogsig_infer.recordings.trials import Findings, Trials, rows_of, run_offsets
 from cogsig_infer.words import MAX_SENTENCE_WORDS, TOO_LONG, Words, offsets_of
-from cogsig_kernels.jit import Ints
+from cogsig_kernels.jit import Flags, Ints
 
 _MOST_SKIPPED = 5
 """A longer trial without any fixation was not read: the tracker lost the eye."""
@@ -33,6 +34,11 @@ class Readings:
     measures: Measures
     kept: dict[str, Strings]
     """For each row, the user's columns of text."""
+
+    @property
+    def present(self) -> Flags:
+        """The rows that were in the files."""
+        return ~np.isnan(self.measures["fixProp"])
 
     @property
     def lengths(self) -> Ints:
@@ -63,8 +69,8 @@ def gather(files: Sequence[Trials], findings: Findings) -> Readings:
         raise CogsigError(f"{files[0].source}: no trial can be used. Left out: {reasons}.")
     texts = match_texts(files, usable, findings)
     names = _text_names(texts, files)
-    if all(name.isdecimal() and len(name) < 19 for name in names):
-        order = sorted(range(len(names)), key=lambda text: int(names[text]))
+    if all(re.search(r"\d", name) for name in names):  # The first reader may lack some.
+        order = sorted(range(len(names)), key=lambda text: _natural(names[text]))
         names, texts = [names[text] for text in order], [texts[text] for text in order]
     text_offsets = offsets_of(np.array([len(versions[0].words) for versions in texts]))
     trials = _first_readings(_located(texts), files, findings)
@@ -86,9 +92,9 @@ def gather(files: Sequence[Trials], findings: Findings) -> Readings:
     )
 
 
-def _natural(name: str) -> tuple[int, str]:
+def _natural(name: str) -> tuple[str, str]:
     """Sorts `p2` before `p10`."""
-    return len(name), name
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name
 
 
 def _read_trials(file: Trials, findings: Findings) -> list[int]:

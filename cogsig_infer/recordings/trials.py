@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from cogsig_infer.arrays import Strings, to_numpy
 from cogsig_infer.recordings.features import Measures
-from cogsig_infer.words import END_MARK
+from cogsig_infer.words import END_MARK, offsets_of
 from cogsig_kernels.jit import Ints
 
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -106,4 +106,4 @@ def run_offsets(*columns: Ints) -> Ints:
 
 def rows_of(starts: Ints, lengths: Ints) -> Ints:
     """`lengths[i]` rows from each `starts[i]` on."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.arange(int(lengths.sum())) + np.repeat(starts - offsets_of(lengths)[:-1], lengths)

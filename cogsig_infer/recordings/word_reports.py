@@ -66,7 +66,7 @@ def read_word_report(
         recorded = dict(zip(recorded, means.T, strict=True))
     else:
         recorded = {name: values[order] for name, values in recorded.items()}
-    measures = _sort_out_first_pass(with_skips(recorded), table.source, findings)
+    measures = _sort_out_first_pass(with_skips(recorded, trials.offsets), table.source, findings)
     return replace(trials, measures=measures, kept=texts)
 
 

@@ -28,6 +28,7 @@ class _Read:
     words: list[str]
     values: Doubles
     """Words × the gaze fields and then the bands."""
+    blanks: int
 
 
 def read_zuco(path: Path, file_reader: str, window: str, findings: Findings) -> Trials:
@@ -39,11 +40,13 @@ def read_zuco(path: Path, file_reader: str, window: str, findings: Findings) -> 
     container, sentences = read_sentences(path, ["content", *fields], partial(_read, fields))
     read = {}
     for number, sentence in enumerate(sentences):
+        text = f"{name[2].upper()}_{number}" if name else str(number)
+        where = place_of(str(path), reader, text)
         if sentence is None:
-            where = place_of(str(path), reader, f"sentence {number}")
             findings.omit("sentence", "without a recording", where)
         else:
-            read[str(number)] = sentence
+            findings.omit("area", "without a word", where, sentence.blanks)
+            read[text] = sentence
     if not read:
         raise CogsigError(f"{path} has no sentence with words and their fixations.")
     values = np.concatenate([sentence.values for sentence in read.values()])
@@ -65,7 +68,7 @@ def read_zuco(path: Path, file_reader: str, window: str, findings: Findings) -> 
         words=pa.array([word for sentence in read.values() for word in sentence.words]),
         places=np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths),
         sentences=np.zeros(offsets[-1], np.int64),
-        measures=with_skips(recorded),
+        measures=with_skips(recorded, offsets),
         window=window if recorded.keys() & BANDS else None,
     )
 
@@ -82,18 +85,19 @@ def _read(fields: list[str], sentence: Sentence) -> _Read | None:
     vectors = {}
     for row, word in enumerate(words):
         for column, field in enumerate(fields):
-            cell = cells[field](word) if field in cells else ()
+            if column == len(gaze) and not (values[row] > 0).any():  # Skipped, so without EEG.
+                break
+            cell = cells[field](word) if field in cells else np.empty(0)
             if len(cell) and field in gaze:
                 values[row, column] = cell[0]
             elif len(cell):
                 vectors[row, column - len(gaze)] = cell
-            if values[row, 0] == 0:  # Skipped: there is nothing more to read.
-                break
     power = np.full((len(words), len(BANDS), max(map(len, vectors.values()), default=0)), np.nan)
     for (row, band), vector in vectors.items():
         power[row, band, : len(vector)] = vector
     values[:, len(gaze) :] = band_means(power)
-    return _Read([texts[word] for word in words], values) if words else None
+    blanks = sentence.length - len(words)
+    return _Read([texts[word] for word in words], values, blanks) if words else None
 
 
 def _text(cell: Cell) -> str:

@@ -1,12 +1,16 @@
 """Context windows: each word's neighbours, never across a sentence's edge."""
 
+from typing import TypeVar
+
 import numpy as np
 
-from cogsig_kernels.jit import Floats, Ints, kernel
+from cogsig_kernels.jit import Doubles, Floats, Ints, kernel
+
+Values = TypeVar("Values", Floats, Doubles)
 
 
 @kernel
-def context_windows(values: Floats, offsets: Ints, shifts: Ints, fill: float) -> Floats:
+def context_windows(values: Values, offsets: Ints, shifts: Ints, fill: float) -> Values:
     """For `values` of words × columns, the values `shifts` words away: words × shifts × columns.
 
     Sentence `s` is rows `offsets[s]` to `offsets[s + 1]`; places outside it hold `fill`.

@@ -1,0 +1,70 @@
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogsig_infer.words import offsets_of
+from cogsig_kernels.bands import band_means, group_means
+from cogsig_kernels.context import context_windows
+from cogsig_kernels.fixations import OUTSIDE, word_measures
+
+WORDS = 5
+FIXATION = st.tuples(st.integers(OUTSIDE, WORDS - 1), st.integers(1, 900))
+
+
+def by_definition(fixations, word):
+    own = [time for on, time in fixations if on == word]
+    if not own:
+        return [0] * 5
+    onwards = fixations[[on for on, _ in fixations].index(word) :]
+    run = takewhile(lambda fixation: fixation[0] == word, onwards)
+    path = takewhile(lambda fixation: fixation[0] <= word, onwards)
+    go_past = sum(time for on, time in path if on != OUTSIDE)
+    return [len(own), own[0], sum(time for _, time in run), go_past, sum(own)]
+
+
+@given(st.lists(st.lists(FIXATION, max_size=15), min_size=1, max_size=3))
+def test_measures_follow_their_definitions(trials):
+    flat = [
+        (on if on == OUTSIDE else on + WORDS * number, time)
+        for number, trial in enumerate(trials)
+        for on, time in trial
+    ]
+    found = word_measures(
+        np.array([on for on, _ in flat], np.int64),
+        np.array([time for _, time in flat], float),
+        offsets_of(np.array(list(map(len, trials)))),
+        WORDS * len(trials),
+    )
+    assert found.T.tolist() == [by_definition(t, word) for t in trials for word in range(WORDS)]
+
+
+def test_band_means_pass_over_missing_electrodes():
+    random = np.random.default_rng(0)
+    power = random.gamma(2, size=(40, 8, 105))
+    power[random.random(power.shape) < 0.1] = np.nan
+    power[0] = np.nan
+    means = band_means(power)
+    assert np.isnan(means[0]).all()
+    np.testing.assert_allclose(means[1:], np.nanmean(power[1:], axis=2))
+
+
+def test_group_means_equal_pandas():
+    random = np.random.default_rng(1)
+    values, groups = random.normal(size=(60, 3)), random.integers(0, 30, 60)
+    values[values > 0.8] = np.nan
+    expected = pd.DataFrame(values).groupby(groups).mean().reindex(range(30))
+    np.testing.assert_allclose(group_means(values, groups, 30), expected)
+
+
+def test_context_windows_equal_shifts_within_sentences():
+    lengths = np.array([1, 4, 2, 7, 1])
+    values = np.random.default_rng(2).random((lengths.sum(), 2))
+    sentences = pd.DataFrame(values).groupby(np.repeat(range(5), lengths))
+    shifts = np.array([-2, -1, 1, 2])
+    expected = np.stack([sentences.shift(-by, fill_value=-1.0) for by in shifts], axis=1)
+    np.testing.assert_array_equal(
+        context_windows(values, offsets_of(lengths), shifts, -1.0), expected
+    )
