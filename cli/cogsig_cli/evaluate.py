@@ -19,7 +19,8 @@ _KEY = "[ ] 95% interval over sentences; * a paired difference whose interval le
 
 def evaluate(
     gold: Annotated[
-        str, typer.Argument(metavar="GOLD", help="A word table, recordings or a known corpus.")
+        list[str],
+        typer.Argument(metavar="GOLD...", help="A word table, recordings or a known corpus."),
     ],
     models: Annotated[
         list[str] | None,

@@ -64,23 +64,9 @@ class Resampling:
         return np.asarray(np.clip((ab - mean_a * mean_b) / np.sqrt(spread), -1, 1))
 
     def spearman(self, recorded: Doubles, predicted: Doubles) -> Doubles:
-        """Ranking each resample anew would take minutes, so its effect is added to first order."""
-        a, b = ranks(recorded), ranks(predicted)
-        with_fixed_ranks = self.pearson(a, b)
-        if np.isnan(rho := with_fixed_ranks[0]):
-            return with_fixed_ranks
-        effect = np.add(_effect_of_a_copy(a, b, rho), _effect_of_a_copy(b, a, rho))
-        shift = self.means(effect)[0]
-        return np.asarray(np.clip(with_fixed_ranks + shift - shift[0], -1, 1))
+        """Words are ranked once. Ranking each resample anew barely moves an interval's ends."""
+        return self.pearson(ranks(recorded), ranks(predicted))
 
 
 def _standardised(values: Doubles) -> Doubles:
     return np.asarray((values - values.mean()) / values.std())
-
-
-def _effect_of_a_copy(own: Doubles, other: Doubles, rho: float) -> Doubles:
-    """How one more copy of each word moves n × rho, by raising the `own` ranks above it."""
-    per_rank = (_standardised(other) - rho * _standardised(own)) / own.std()
-    place = own.astype(np.int64)  # Ties share a place, and count as half above each other.
-    at_place = np.bincount(place, per_rank)
-    return np.asarray((at_place / 2 - np.cumsum(at_place))[place])

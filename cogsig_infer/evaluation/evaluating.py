@@ -24,8 +24,10 @@ from cogsig_infer.evaluation.systems import (
 from cogsig_infer.predictor import Predictor
 from cogsig_infer.prose import ProseCount
 from cogsig_infer.recorded import Recorded, read_recorded
+from cogsig_infer.recordings.preparing import listed_sources
 from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Source
+from cogsig_infer.units import NATURAL_UNITS
 from cogsig_kernels.jit import Flags, Hashes
 from cogsig_models import DEFAULT
 
@@ -33,7 +35,7 @@ Model = str | Path | Predictor
 
 
 def evaluate(
-    gold: Source,
+    gold: "Source | Sequence[Source]",
     models: Model | Sequence[Model] = (),
     *,
     predictions: "Source | None" = None,
@@ -54,7 +56,7 @@ def evaluate(
     """
     if plot is not None:
         check_plot(plot)
-        refuse_overwriting(plot, [gold, predictions])
+        refuse_overwriting(plot, [*listed_sources(gold), predictions])
     if prediction_units and predictions is None:
         raise CogsigError("--prediction-units is for --predictions. A model declares its own.")
     if seed < 0:
@@ -64,9 +66,11 @@ def evaluate(
         model if isinstance(model, Predictor) else Predictor(model, device=device, threads=threads)
         for model in given or ([DEFAULT] if predictions is None else [])
     ]
+    preferred = [measure for predictor in predictors for measure in predictor.measures]
     recorded = read_recorded(
         gold,
         measures=[measures] if isinstance(measures, str) else measures,
+        preferred=preferred if predictions is None else [*preferred, *NATURAL_UNITS],
         columns=columns,
         encoding=encoding,
         units=None if units == SAME else units,

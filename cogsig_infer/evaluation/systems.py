@@ -112,6 +112,8 @@ def _refuse_other_words(rows: Chunk, column: str, gold: Recorded) -> None:
     both = min(len(theirs), len(ours))
     differs = to_numpy(pc.not_equal(theirs[:both], ours[:both]).cast(pa.int8()))
     mend = f"Give one row for each word of {gold.name}, in its order."
+    if gold.reliability:
+        mend += " cogsig prepare lists them, with readers pooled."
     for row in np.flatnonzero(differs).tolist():
         their_word, our_word = theirs[row].as_py(), ours[row].as_py()
         if wording([their_word]) != wording([our_word]):

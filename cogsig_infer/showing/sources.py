@@ -16,17 +16,18 @@ from cogsig_infer.evaluation.systems import (
     is_own_output,
     recorded_values,
 )
-from cogsig_infer.inputs import Reading, open_input, word_layout
+from cogsig_infer.inputs import Reading, word_layout
 from cogsig_infer.passages import PassageLevel, Passages, input_passages
 from cogsig_infer.predictor import Predictor, passages_of_texts
 from cogsig_infer.prose import ProseCount
 from cogsig_infer.recorded import Recorded, read_recorded
-from cogsig_infer.roles import Columns, columns_for
+from cogsig_infer.recordings import is_export
+from cogsig_infer.roles import Columns, columns_for, header_names
 from cogsig_infer.showing.layers import Layer, on_one_scale, side
 from cogsig_infer.showing.painting import Painting
 from cogsig_infer.showing.view import View
 from cogsig_infer.summaries import READING_TIME, time_notes
-from cogsig_infer.tables import Chunk, PlainText, Source, Table, find_column
+from cogsig_infer.tables import Chunk, PlainText, Source, Table, find_column, open_table_or_text
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.units import UNKNOWN
 from cogsig_infer.words import Words
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 MOST_WORDS, MOST_BYTES = 300_000, 16 << 20
 """A long novel. A browser would not cope with much more."""
+_EXPORTS_WORD_COLUMNS = ("IA_LABEL", "ia")
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,14 @@ def _chosen(predictor: Predictor, measure: str | None) -> str:
 def _of_source(
     source: Source, reading: Reading, predictor: Predictor, units: str | None
 ) -> _Content:
-    if isinstance(source, str) and source in CORPORA:
+    is_corpus = isinstance(source, str) and source in CORPORA
+    if is_corpus or is_export(source, reading.columns, reading.encoding):
         return _of_recordings(source, reading, predictor, units)
-    return _of_input(open_input(source, reading), reading, predictor, units)
+    names = [*header_names(reading.columns), *_EXPORTS_WORD_COLUMNS]
+    opened = open_table_or_text(source, names, reading.encoding)
+    if isinstance(opened, Table) and is_export(opened, reading.columns):  # From a pipe.
+        return _of_recordings(opened, reading, predictor, units)
+    return _of_input(opened, reading, predictor, units)
 
 
 def _of_input(
@@ -124,6 +131,7 @@ def _of_recordings(
 ) -> _Content:
     recorded = read_recorded(
         source,
+        preferred=predictor.measures,
         columns=reading.columns,
         encoding=reading.encoding,
         units=None if units == SAME else units,
