@@ -60,7 +60,7 @@ def random_study(run: int) -> list[str]:
     with TemporaryDirectory() as folder:
         frame = frame.assign(random=labels[frame["sentence_id"]])
         study = run_study(
-            frame, output=folder, labels=["random"], seed=run, device="cpu", threads=1
+            frame, output=folder, labels=["random"], report=False, seed=run, device="cpu", threads=1
         )
     return [finding.verdict for finding in study.findings]
 

@@ -18,11 +18,13 @@ from cogsig_infer.bundle import open_bundle
 from cogsig_infer.devices import Device, open_session, runs_on_cuda, thread_count
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.progress import Progress, silent
+from cogsig_infer.recordings.preparing import listed_sources
 from cogsig_infer.roles import Columns
-from cogsig_infer.scaling import Scaling, scale_mismatch
-from cogsig_infer.signals import SignalTable, Sources, as_list, signal_batches
+from cogsig_infer.scaling import Scaling, scale_mismatches
+from cogsig_infer.signals import Reading, SignalTable, Sources, signal_batches
 from cogsig_infer.tables import table_writer
 from cogsig_infer.tables.writing import Writer
+from cogsig_infer.units import UNKNOWN
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Floats, Ints
 from cogsig_kernels.viterbi import decode
@@ -55,7 +57,8 @@ class Bridge:
         bundle = open_bundle(model, "bridge")
         self._arguments = (bundle.folder, device, threads)
         self._threads = thread_count(threads)
-        self.signals = list(bundle.manifest.measures)
+        self._units = bundle.manifest.measures
+        self.signals = list(self._units)
         """The columns that it reads."""
         try:
             settings = bundle.manifest.settings
@@ -101,7 +104,7 @@ class Bridge:
         with ExitStack() as stack:
             if not isinstance(output, Writer):
                 if output is not None:
-                    refuse_overwriting(output, as_list(signals))
+                    refuse_overwriting(output, listed_sources(signals))
                 numbers = len(self.classes) + len(self.signals)
                 output = stack.enter_context(table_writer(output, numbers))
             rows = 0
@@ -117,15 +120,11 @@ class Bridge:
                 f"Expected {lengths.sum()} words × {len(self.signals)} signals in sentences of "
                 f"one word or more, not an array of shape {values.shape}."
             )
-        return self._score(values, offsets_of(lengths), "The array")
+        self._check_scale(values, len(lengths), [UNKNOWN] * len(self.signals), "The array")
+        return self._score(values, offsets_of(lengths))
 
-    def _score(self, values: Floats, offsets: Ints, source: str) -> BridgeScores:
+    def _score(self, values: Floats, offsets: Ints) -> BridgeScores:
         lengths = np.diff(offsets)
-        if mismatch := scale_mismatch(values, len(lengths), self._levels, self._sizes):
-            raise CogsigError(
-                f"{source}: {self.signals[mismatch[0]]} {mismatch[1]} in training, so it is on "
-                "another scale. Convert it, or train a bridge on this kind of table."
-            )
         scores = np.empty((len(values if self.per_word else lengths), len(self.classes)), "f4")
         attention = np.empty((len(lengths), len(self.signals)), np.float32)
 
@@ -159,10 +158,24 @@ class Bridge:
     def _batches(
         self, signals: Sources, columns: Columns | None, encoding: str | None
     ) -> Iterator[Any]:
-        for table in signal_batches(signals, columns, encoding, self._window):
+        reading = Reading(columns or {}, encoding, self._window, self.signals)
+        for table in signal_batches(signals, reading):
             values = table.values(self.signals, complete=True)
-            scores = self._score(values, table.words.offsets, table.source)
-            yield self._rows(table, scores)
+            units = list(map(table.unit, self.signals))
+            self._check_scale(values, table.words.sentence_count, units, table.source)
+            yield self._rows(table, self._score(values, table.words.offsets))
+
+    def _check_scale(self, values: Floats, sentences: int, units: list[str], source: str) -> None:
+        found = scale_mismatches(values, sentences, self._levels, self._sizes)
+        for place, (signal, trained) in enumerate(self._units.items()):
+            if UNKNOWN != trained != units[place] != UNKNOWN:
+                found[place] = f"is in {units[place]} here, and was in {trained}"
+            # The spread of z-scores' means depends on the number of readers, not on a unit.
+            if place in found and not trained == units[place] == "z":
+                raise CogsigError(
+                    f"{source}: {signal} {found[place]} in training, so it is on another scale. "
+                    "Convert it, or train a bridge on this kind of table."
+                )
 
     def _rows(self, table: SignalTable, scores: BridgeScores) -> Any:
         words, attention = table.words, scores.attention

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from cogsig_kernels.jit import Doubles, Floats
+from cogsig_kernels.jit import Doubles, Floats, Ints
 
 _MAX_FACTOR = 1.8
 """Below 2, since durations in 500 Hz samples are half of those in milliseconds."""
 _MAX_SHIFT = 3
 """In standard deviations."""
-_STANDARD_ERRORS = 4
+_STANDARD_ERRORS = 5
+_ENOUGH_WORDS = 4000
 _LIMIT = 1e4
 """A standardised value beyond this would only saturate the network, or overflow in it."""
 
@@ -25,11 +26,10 @@ class Scaling:
 
     @staticmethod
     def of(values: Floats) -> "Scaling":
-        known = np.isfinite(values)
-        counts = np.maximum(known.sum(0), 1)
-        mean = np.where(known, values, 0).sum(0, np.float64) / counts
-        deviations = np.where(known, values - mean, 0)
-        return Scaling(mean, np.sqrt(np.einsum("ws,ws->s", deviations, deviations) / counts))
+        counts, mean = _known_means(values)
+        deviations = np.where(np.isfinite(values), values - mean, 0)
+        squares = np.einsum("ws,ws->s", deviations, deviations)
+        return Scaling(mean, np.sqrt(squares / np.maximum(counts, 1)))
 
     def apply(self, values: Floats) -> Floats:
         """Standardised. A missing value becomes the mean, and so does a constant signal."""
@@ -52,29 +52,32 @@ def magnitudes(values: Floats) -> Floats:
     return np.log(np.abs(values), where=values != 0, out=np.full_like(values, np.nan))
 
 
-def scale_mismatch(
+def scale_mismatches(
     values: Floats, sentences: int, levels: Scaling, sizes: Scaling
-) -> tuple[int, str] | None:
-    """The first signal whose `values` cannot be on the training scale, and how it differs.
+) -> dict[int, str]:
+    """The signals whose `values` cannot be on the training scale, and how each differs.
 
     `levels` describes the training values, and `sizes` their `magnitudes`. The fewer the
     values, the more they may differ; a sentence counts as one, as its words resemble each other.
     """
-    logarithms = magnitudes(values)
-    level, size = Scaling.of(values).mean, Scaling.of(logarithms).mean
-    known, sized = np.isfinite(values).sum(0), np.isfinite(logarithms).sum(0)
-    for signal in np.flatnonzero(levels.spread > 0).tolist():
-        if sized[signal]:
-            doubt = _STANDARD_ERRORS / np.sqrt(min(sentences, sized[signal]))
-            allowed = np.log(_MAX_FACTOR) + doubt * sizes.spread[signal]
-            if abs(size[signal] - sizes.mean[signal]) > allowed:
-                typical, trained = np.exp([size[signal], sizes.mean[signal]])
-                return signal, f"is typically {typical:.3g} here, and was {trained:.3g}"
-        if known[signal]:
-            doubt = 2 * _STANDARD_ERRORS / np.sqrt(min(sentences, known[signal]))
-            if (
-                abs(level[signal] - levels.mean[signal])
-                > (_MAX_SHIFT + doubt) * levels.spread[signal]
-            ):
-                return signal, f"averages {level[signal]:.3g} here, and {levels.mean[signal]:.3g}"
-    return None
+    values = values[:: len(values) // _ENOUGH_WORDS + 1]
+
+    def beyond(sample: Floats, trained: Scaling, limit: Doubles | float) -> dict[int, float]:
+        counts, means = _known_means(sample)
+        doubt = _STANDARD_ERRORS * trained.spread / np.sqrt(counts.clip(1, max(sentences, 1)))
+        far = (np.abs(means - trained.mean) > limit + doubt) & (counts > 0) & (levels.spread > 0)
+        return {signal: means[signal] for signal in np.flatnonzero(far).tolist()}
+
+    return {
+        signal: f"averages {mean:.3g} here, and {levels.mean[signal]:.3g}"
+        for signal, mean in beyond(values, levels, _MAX_SHIFT * levels.spread).items()
+    } | {
+        signal: f"is typically {np.exp(size):.3g} here, and was {np.exp(sizes.mean[signal]):.3g}"
+        for signal, size in beyond(magnitudes(values), sizes, np.log(_MAX_FACTOR)).items()
+    }
+
+
+def _known_means(values: Floats) -> tuple[Ints, Doubles]:
+    known = np.isfinite(values)
+    counts = known.sum(0)
+    return counts, np.where(known, values, 0).sum(0, np.float64) / np.maximum(counts, 1)

@@ -1,9 +1,9 @@
 """Tables of word-level signals: what a bridge learns from, and what it scores."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,16 @@ import pyarrow as pa
 from cogsig_infer.arrays import from_list, to_arrow
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.recordings import AlreadyPooled, Prepared, export_names, is_export, prepare
+from cogsig_infer.recordings.exports import READER_COUNT
+from cogsig_infer.recordings.features import BANDS, CONTEXT, PAPER_NAMES, UNITS, WINDOWS
+from cogsig_infer.recordings.preparing import listed_sources
 from cogsig_infer.roles import Columns, header_names
 from cogsig_infer.tables import Chunk, Source, Table, find_column, open_table
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.decoding import text_blocks
 from cogsig_infer.tables.table import in_chunks
+from cogsig_infer.units import UNKNOWN
 from cogsig_infer.word_tables import WordLayout, word_rows
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
@@ -24,18 +29,20 @@ Sources: TypeAlias = "Source | Sequence[Source]"
 """A table, a known corpus's name, or the files of one set of recordings."""
 
 ZUCO = "zuco1-binned"
-_CONTEXT = tuple(f"w{shift:+}_{kind}" for kind in ("FP", "FD") for shift in (-2, -1, 1, 2))
-EYE = ("FFD", "FPD", "NFIX", "FP", "MFD", "TFD", "NR", "RRP", "TRD", *_CONTEXT)
+EYE = ("FFD", "FPD", "NFIX", "FP", "MFD", "TFD", "NR", "RRP", "TRD", *CONTEXT)
 """Ren and Xiong's Table 1."""
-EEG = ("t1", "t2", "a1", "a2", "b1", "b2", "g1", "g2")
+EEG = BANDS
 SIGNAL_SETS = {"eye": EYE, "eeg": EEG}
 
 _SURELY_READ = 10
 """Of this many words in a row, readers do not skip all."""
-_OTHER_NAMES = {"FPD": "GD", "TFD": "TRT", "FP": "fixProp"}
+_OTHER_NAME = PAPER_NAMES | {ours: papers for papers, ours in PAPER_NAMES.items()}
+_GAZE = {*EYE, *UNITS} - {*EEG}
+_BINS = "bins from 0 to 7"
+_IDS = ("text_id", "sentence_id", "word_id", "word")
 # The publisher's loader calls the first three TFD, NFIX and FFD; the recordings say otherwise.
-_ZUCO_COLUMNS = ("word", "NFIX", "FFD", "TFD", "FPD", "FP", "NR", "RRP", "MFD", "TRD")
-_ZUCO_COLUMNS += (*_CONTEXT, *EEG, "ner")
+_ZUCO_GAZE = ("NFIX", "FFD", "TFD", "FPD", "FP", "NR", "RRP", "MFD", "TRD")
+_ZUCO_COLUMNS = ("word", *_ZUCO_GAZE, *CONTEXT, *EEG, "ner")
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class SignalTable:
     words: Words
     chunk: Chunk
     layout: WordLayout
+    units: Mapping[str, str]
+    """Those that are known, under cogsig's names for the measures."""
     window: str | None = None
     """For recordings with EEG, the fixations during which it was taken."""
     notes: Sequence[str] = ()
@@ -62,8 +71,11 @@ class SignalTable:
 
     def find(self, signal: str) -> str | None:
         """The column that holds a signal, under the paper's name or cogsig's."""
-        names = [signal, _OTHER_NAMES.get(signal, signal)]
+        names = [signal, _OTHER_NAME.get(signal, signal)]
         return find_column(self.chunk.batch.schema.names, *names, source=self.source)
+
+    def unit(self, signal: str) -> str:
+        return self.units.get(PAPER_NAMES.get(signal, signal), UNKNOWN)
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
@@ -89,43 +101,73 @@ class SignalTable:
                 raise self.chunk.error(row, f"{signal} is {column[row]:g}. Mend or empty the cell.")
             if complete and len(column) >= _SURELY_READ and np.isnan(column).all():
                 raise CogsigError(f"{self.source}: {signal} is empty, and the bridge needs it.")
-            values[:, place] = np.nan_to_num(column) if signal in EYE else column
+            values[:, place] = np.nan_to_num(column) if signal in _GAZE else column
         return values
 
 
-def as_list(sources: Sources) -> list[Source]:
-    return list(sources) if isinstance(sources, list | tuple) else [cast(Source, sources)]
+@dataclass(frozen=True)
+class Reading:
+    """How to read signals."""
+
+    columns: Columns = field(default_factory=dict)
+    encoding: str | None = None
+    window: str | None = None
+    """The fixations during which EEG is taken from recordings, or was taken for a word table."""
+    keep: Sequence[str] = ()
+    """Columns that must survive the pooling of recordings, such as labels and own signals."""
 
 
-def read_signals(
-    sources: Sources,
-    columns: Columns | None = None,
-    encoding: str | None = None,
-    window: str | None = None,
-) -> SignalTable:
+def read_signals(sources: Sources, reading: Reading | None = None) -> SignalTable:
     """All of a word table, of a known corpus, or of recordings once pooled over readers."""
-    parts = list(signal_batches(sources, columns, encoding, window))
+    parts = list(signal_batches(sources, reading or Reading()))
     words, chunk = Words.join([p.words for p in parts]), Chunk.join([p.chunk for p in parts])
-    return SignalTable(words, chunk, parts[0].layout, parts[0].window)
+    return replace(parts[0], words=words, chunk=chunk)
 
 
-def signal_batches(
-    sources: Sources,
-    columns: Columns | None = None,
-    encoding: str | None = None,
-    window: str | None = None,
-) -> Iterator[SignalTable]:
+def signal_batches(sources: Sources, reading: Reading) -> Iterator[SignalTable]:
     """As `read_signals`, in one batch or more, so that memory stays flat for a word table."""
-    columns, (source,) = columns or {}, as_list(sources)
-    if isinstance(source, str) and source in CORPORA:
-        source = corpus_file(source)
-    if isinstance(source, str | Path) and _is_binned_zuco(Path(source)):
-        table = _open_binned_zuco(Path(source))
+    columns, window = reading.columns, reading.window and reading.window.upper()
+    if window and window not in WINDOWS:
+        raise CogsigError(f"There is no window {reading.window!r}. Choose: {', '.join(WINDOWS)}.")
+    found, notes = _open(listed_sources(sources), reading), []
+    if isinstance(found, Prepared):
+        table, columns, window, notes = found.open(), {}, found.window, found.notes
     else:
-        table = open_table(source, header_names(columns), encoding)
+        table = found
+    units = UNITS if table.find(READER_COUNT) else {}  # `prepare` made it.
+    if Path(table.source).name == CORPORA[ZUCO].file:
+        units = {PAPER_NAMES.get(signal, signal): _BINS for signal in (*EYE, *EEG)}
     layout = WordLayout.of(table, columns)
     for rows in word_rows(table, layout):
-        yield SignalTable(rows.words, rows.chunk, layout)
+        yield SignalTable(rows.words, rows.chunk, layout, units, window, notes)
+
+
+def _open(sources: list[Source], reading: Reading) -> Table | Prepared:
+    first, columns, encoding = sources[0], reading.columns, reading.encoding
+    if isinstance(first, str) and first in CORPORA:
+        first = sources[0] = corpus_file(first)
+    if isinstance(first, str | Path) and not Path(first).is_file():  # A pipe reads only once.
+        first = sources[0] = open_table(first, export_names(columns), encoding)
+    if len(sources) == 1 and isinstance(first, str | Path) and _is_binned_zuco(Path(first)):
+        return _open_binned_zuco(Path(first))
+    if len(sources) > 1 or is_export(first, columns, encoding):
+        try:
+            return _pooled(sources, reading)
+        except AlreadyPooled:  # A column such as `subject` need not mean a reader.
+            if len(sources) > 1 or isinstance(first, Table):
+                raise
+    return open_table(first, header_names(columns), encoding)
+
+
+def _pooled(sources: list[Source], reading: Reading) -> Prepared:
+    columns, encoding = reading.columns, reading.encoding
+    computed = [*UNITS, *PAPER_NAMES, *SIGNAL_SETS, *_IDS]
+    own = [name for name in dict.fromkeys(reading.keep) if not find_column(computed, name)]
+    pooled = prepare(sources, window=reading.window, keep=own, columns=columns, encoding=encoding)
+    by_file = len(sources) > 1 and not is_export(sources[0], columns, encoding)
+    if by_file and pooled.table[READER_COUNT].max() == 1:
+        raise CogsigError("These files share no text and name no reader. Give one table.")
+    return pooled
 
 
 def _is_binned_zuco(path: Path) -> bool:

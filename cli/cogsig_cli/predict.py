@@ -35,7 +35,7 @@ def predict(
     threads: options.Threads = None,
 ) -> None:
     """Predict how readers' eyes treat each word, or score signals with a bridge."""
-    from cogsig_infer import Bridge, Predictor, predict_files
+    from cogsig_infer import Predictor, predict_files
     from cogsig_infer.bundle import open_bundle
     from cogsig_infer.tables.writing import Writer
 
@@ -44,6 +44,8 @@ def predict(
     notes: list[str] = []
     with progress_bar(wanted=not on_screen) as progress:
         if open_bundle(model).manifest.kind == "bridge":
+            from cogsig_infer.bridge import Bridge
+
             if keep:
                 raise typer.BadParameter("--keep is for gaze models; join a bridge's rows by id")
             if level != "word":

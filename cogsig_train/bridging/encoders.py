@@ -3,6 +3,7 @@
 `signals` is models × sentences × words × signals; other shapes are as in `cogsig_kernels.lstm`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ def encode(
     if signals.is_cuda:
         return encode_in_torch(signals, gains, lengths, weights, pool)
     tape = tape or lstm.new_tape(int(lengths.sum()), signals.shape[3])
-    states: Tensor = _Compiled.apply(signals, gains, lengths, weights, pool, tape)
-    return states
+    compiled: Callable[..., Tensor] = _Compiled.apply
+    return compiled(signals, gains, lengths, weights, pool, tape)
 
 
 def encode_in_torch(

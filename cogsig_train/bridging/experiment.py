@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Doubles, Flags, Floats
 from cogsig_train.bridging.baselines import logistic_score, majority_score, unit_features
 from cogsig_train.bridging.fitting import Sentences
@@ -23,6 +24,7 @@ from cogsig_train.bridging.results import (
 )
 from cogsig_train.bridging.selectors import compare_selectors, selector_trial_count
 from cogsig_train.bridging.signal_sets import SignalSet
+from cogsig_train.bridging.statistics import unevenness
 from cogsig_train.bridging.trials import Fitted, Trainer, Trial
 
 
@@ -108,7 +110,9 @@ def _measure(experiment: Experiment, networks: dict[str, list[Fitted]], trainer:
         else ({}, {})
     )
     everything = whole(examples, ())
-    sizes = np.bincount(everything.labels(everything.train), minlength=len(class_names(examples)))
+    labels = everything.labels(everything.train)
+    sizes = np.bincount(labels, minlength=len(class_names(examples)))
+    first_rows = examples.rows[offsets_of(examples.lengths)[:-1]][examples.example_of_unit]
     return Result(
         task=examples.name,
         meaning=examples.meaning,
@@ -122,6 +126,7 @@ def _measure(experiment: Experiment, networks: dict[str, list[Fitted]], trainer:
         scores=scores,
         attention=attention,
         masking=masking,
+        unevenness=unevenness(labels, first_rows / len(inputs.values)),
         importance=importance,
         selection=selection,
     )

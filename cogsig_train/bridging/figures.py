@@ -92,12 +92,17 @@ def _attention(findings: list[Finding], _: Tables) -> Figure:
     signals = findings[0].result.signals
     values = np.array([finding.result.attention[NETWORK].mean(0) for finding in findings]).T
     trusted = np.array([finding.verdict == "finding" for finding in findings])
-    size = (min(WIDTH, 2.2 + 0.45 * len(findings)), 0.9 + 0.19 * len(signals))
+    size = (min(WIDTH, 2.2 + 0.5 * len(findings)), 0.9 + 0.19 * len(signals))
     figure = Figure(size, layout="constrained")
     axes = figure.subplots()
     shown = np.ma.masked_array(values, np.broadcast_to(~trusted, values.shape))
     colours, top = mpl.colormaps["Blues"].with_extremes(bad="0.95"), values.max()
-    figure.colorbar(axes.pcolormesh(shown, cmap=colours, vmin=0, vmax=top), label="Attention")
+    figure.colorbar(
+        axes.pcolormesh(shown, cmap=colours, vmin=0, vmax=top),
+        label="Attention",
+        pad=0.02,
+        aspect=30,
+    )
     for (row, column), value in np.ndenumerate(values):
         colour = GREY if not trusted[column] else "white" if value > 0.6 * top else "black"
         text = f"{value:.2f}".lstrip("0")
@@ -105,7 +110,8 @@ def _attention(findings: list[Finding], _: Tables) -> Figure:
     axes.set_xticks(np.arange(len(findings)) + 0.5, [_short(f.result.task) for f in findings])
     axes.set_yticks(np.arange(len(signals)) + 0.5, map(_short, signals))
     axes.tick_params(length=0)
-    axes.tick_params("x", labelrotation=30)
+    if max(len(finding.result.task) for finding in findings) > len("WordLen"):
+        axes.tick_params("x", labelrotation=90)
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
     if not trusted.all():
@@ -183,6 +189,10 @@ def _panels(count: int, columns: int, label: str) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(count / columns)
     figure = Figure((WIDTH if columns > 1 else 0.7 * WIDTH, 0.6 + 1.7 * rows), layout="constrained")
     panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for axes in panels[1:]:  # One scale, so that noise is not magnified.
+        axes.sharey(panels[0])
+    for place, axes in enumerate(panels):
+        axes.tick_params(labelleft=place % columns == 0)
     for axes in panels[::columns]:
         axes.set_ylabel(label)
     return figure, panels

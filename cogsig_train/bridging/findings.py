@@ -25,6 +25,8 @@ FEWEST_IN_CLASS = 10
 """For the second largest class: with fewer, a fold has hardly any."""
 SMALLEST_GAIN = 0.01
 """In AUC. Near a perfect score, less than this can be significant and still mean nothing."""
+UNEVEN = 0.3
+"""In Cramér's V, what is usually called a medium association."""
 LARGE_GAIN = 0.1
 """In AUC. Data that cannot rule this out are too few to say that there is nothing."""
 
@@ -47,10 +49,8 @@ class Finding:
     verdict: Verdict
     against: dict[str, Comparison]
     """By model: the shuffled control, length and frequency, and fixation probability."""
-    ranking: list[str]
-    """Signals by attention. Identical ones count as one, named `A = B`."""
     leader: str | None
-    """The first of them, if it is a finding and is ahead of the second beyond doubt."""
+    """In a finding, the signal that is clearly first. Identical ones are one, named `A = B`."""
     seeds_with_leader: int
     seed_agreement: float
     ablation_agreement: float
@@ -85,8 +85,13 @@ class Finding:
         for model, words in rivals.items():
             if model in self.against:
                 auc = mean_over_fits(result.scores[model])[AUC]
-                verb = "also beats" if self.against[model].won else "does not beat"
+                verb = "also beats" if self.against[model].won else "is not shown to beat"
                 lines.append(f"It {verb} {words} alone (AUC {auc:.2f}).")
+        if result.unevenness > UNEVEN:
+            lines.append(
+                "The label is unevenly spread through the table, so whatever differs between "
+                "texts or recording sessions could account for this."
+            )
         return [*lines, *filter(None, [result.caveat])]
 
     def _about_attention(self) -> str:
@@ -94,7 +99,14 @@ class Finding:
             return f"{self.leader} draws the most attention, in every seed."
         if self.result.seeds == 1:
             return "One seed cannot show which signal matters most."
-        return f"No signal clearly leads: the first are {', '.join(self.ranking[:3])}."
+        names, attention = ranked_attention(self.result)
+        even = 1 / len(self.result.signals)
+        above = [
+            name for name, own in zip(names, attention.T, strict=True) if estimate(own).low > even
+        ]
+        if not above:
+            return "No signal clearly leads, or draws more than an even share of attention."
+        return f"No signal clearly leads; more than an even share goes to {', '.join(above)}."
 
 
 def judge(results: Sequence[Result]) -> list[Finding]:
@@ -122,7 +134,6 @@ def judge(results: Sequence[Result]) -> list[Finding]:
                 result,
                 verdicts[place],
                 against[place],
-                names,
                 names[0] if place in clear and agreeing == result.seeds > 1 else None,
                 agreeing,
                 seed_agreement(result.attention[NETWORK], result.seeds),

@@ -121,10 +121,11 @@ def fit_stack(
         optimiser.step(stack.losses(signals, lengths, wanted), rates)
 
     batches, rates = torch.from_numpy(schedule).to(device), optimiser.rates(steps)
+    take_step: _Learn = learn
     if device.type == "cuda":
-        learn = _replayed(learn, batches[0], rates[0], int(longest.max()), optimiser.restart)
+        take_step = _replayed(learn, batches[0], rates[0], int(longest.max()), optimiser.restart)
     for step in range(steps):
-        learn(batches[step], rates[step], int(longest[step]))
+        take_step(batches[step], rates[step], int(longest[step]))
         on_step()
     learnt = {name: tensor.detach().cpu().numpy() for name, tensor in optimiser.weights().items()}
     return [{name: learnt[name][model] for name in learnt} for model in range(len(fits))]

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.parses import NoParserError, Parse, parse_sentences
 from cogsig_infer.signals import SignalTable
 from cogsig_infer.words import Words, offsets_of
-from cogsig_kernels.jit import Doubles, Hashes, Ints
+from cogsig_kernels.jit import Doubles, Flags, Hashes, Ints
 from cogsig_train.bridging.tasks import Label, Sentence, Task, swappable, word_order
 from cogsig_train.bridging.word_lists import WordLists, looks_english
 
@@ -155,7 +157,7 @@ class Labeller:
         return self._examples(name, meaning, np.arange(words.sentence_count), cells, True)
 
     def _examples(
-        self, name: str, meaning: str, sentences: Ints, labels: Doubles, per_word: bool
+        self, name: str, meaning: str, sentences: Ints, labels: NDArray[Any], per_word: bool
     ) -> Examples:
         classes: list[str] = []
         if labels.dtype.kind == "U":
@@ -172,7 +174,7 @@ class Labeller:
         return Examples(name, meaning, rows, lengths, groups, values, classes, per_word)
 
 
-def _is_by_sentence(words: Words, cells: Doubles, filled: np.ndarray) -> bool:
+def _is_by_sentence(words: Words, cells: NDArray[Any], filled: Flags) -> bool:
     """A sentence's label is on all of its rows, or in every sentence on the first alone."""
     firsts = words.offsets[words.sentence_of_word]
     repeated = (filled == filled[firsts]) & ((cells == cells[firsts]) | ~filled)

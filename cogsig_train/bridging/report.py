@@ -52,4 +52,4 @@ def selector_gain(result: Result, selector: str, classifier: str) -> Estimate:
 
 
 def _number(value: float, digits: int = 2, sign: str = "") -> str:
-    return "–" if np.isnan(value) else f"{value:{sign}.{digits}f}".replace("-", "−")
+    return "–" if np.isnan(value) else f"{value:{sign}z.{digits}f}".replace("-", "−")

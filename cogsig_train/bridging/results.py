@@ -48,6 +48,8 @@ class Result:
     """By model: fits × signals, the mean over held-out sentences."""
     masking: dict[str, Doubles]
     """Fits × signals × metrics: `alone` masks that signal, `cumulative` that many from the top."""
+    unevenness: float = 0.0
+    """How much the label depends on the place in the table: see `statistics.unevenness`."""
     importance: dict[str, Doubles] = field(default_factory=dict)
     """By selector: the first seed's folds × signals."""
     selection: dict[str, Doubles] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from cogsig_kernels.jit import Floats
 MAX_SIGNALS = 256
 """Attention's cost grows with the square of this."""
 _SAME = 0.9999
-_NEARLY_CONSTANT = 0.95
+_NEARLY_CONSTANT = 0.85
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,14 @@ def signal_sets(table: SignalTable, choices: Sequence[str] = ()) -> list[SignalS
     return list({chosen.name: chosen for chosen in sets}.values())
 
 
+def named_columns(choices: Sequence[str]) -> list[str]:
+    return [name.strip() for choice in choices for name in choice.split(",") if name.strip()]
+
+
 def _signal_set(table: SignalTable, choice: str) -> SignalSet:
     signals: list[str] = []
     names, notes = [], []
-    for item in filter(None, map(str.strip, choice.split(","))):
+    for item in named_columns([choice]):
         if usual := SIGNAL_SETS.get(item.casefold()):
             found = [signal for signal in usual if table.find(signal)]
             if found and (absent := [signal for signal in usual if signal not in found]):
@@ -96,5 +100,5 @@ def _constancy(signal: str, column: Floats) -> str | None:
     if len(counts) < 2:
         return f"{signal} is {'constant' if len(counts) else 'empty'}, so it carries nothing."
     if (share := counts.max() / counts.sum()) > _NEARLY_CONSTANT:
-        return f"{signal} is nearly constant: {share:.1%} of its values are the same."
+        return f"{signal} is nearly constant: {share:.0%} of its values are the same."
     return None

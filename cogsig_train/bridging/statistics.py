@@ -6,9 +6,10 @@ from itertools import combinations
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
-from scipy.stats import rankdata
+from scipy.stats import chi2_contingency, rankdata
+from scipy.stats.contingency import crosstab
 
-from cogsig_kernels.jit import Doubles
+from cogsig_kernels.jit import Doubles, Ints
 from cogsig_train.bridging.folds import FOLDS
 
 LEVEL = 0.05
@@ -59,6 +60,17 @@ def rank_correlation(first: Doubles, second: Doubles) -> float:
     if not (np.ptp(first) and np.ptp(second)):
         return np.nan
     return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+
+
+def unevenness(labels: Ints, places: Doubles) -> float:
+    """Cramér's V, less what chance gives, of labels against tenths of `places` from 0 to 1."""
+    counts = crosstab(labels, (places * 10).astype(np.int64)).count
+    if min(counts.shape) < 2:
+        return 0.0
+    test = chi2_contingency(counts, correction=False)
+    return float(
+        np.sqrt(max(test.statistic - test.dof, 0) / (len(labels) * (min(counts.shape) - 1)))
+    )
 
 
 def by_seed(values: Doubles, seeds: int) -> Doubles:

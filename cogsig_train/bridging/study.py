@@ -14,7 +14,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.parses import SPACY_MODEL
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.roles import Columns
-from cogsig_infer.signals import EEG, ZUCO, SignalTable, Sources, read_signals
+from cogsig_infer.signals import EEG, ZUCO, Reading, SignalTable, Sources, read_signals
 from cogsig_infer.tables import write_table
 from cogsig_train.bridging import folder as folders
 from cogsig_train.bridging.baselines import text_features
@@ -26,7 +26,7 @@ from cogsig_train.bridging.folder import Plan, Run, fingerprint
 from cogsig_train.bridging.folds import FOLDS, why_unlearnable
 from cogsig_train.bridging.labelling import Examples, Labeller, UnavailableTaskError
 from cogsig_train.bridging.report import render_report
-from cogsig_train.bridging.signal_sets import signal_sets
+from cogsig_train.bridging.signal_sets import named_columns, signal_sets
 from cogsig_train.bridging.tables import study_tables
 from cogsig_train.bridging.tasks import TASKS, task_named
 from cogsig_train.bridging.trials import Trainer, training
@@ -50,10 +50,12 @@ class Study:
         """Each CSV file of the folder, by its name without the suffix."""
         return study_tables(self.findings)
 
-    def write(self, progress: Progress = silent) -> None:
-        """Write the tables, the figures and the report."""
+    def write_tables(self) -> None:
         for name, table in self.tables.items():
             write_table(table, self.folder / f"{name}.csv")
+
+    def write_report(self, progress: Progress = silent) -> None:
+        """Draw the figures, and write the page."""
         figures = write_figures(self.folder / "figures", self.findings, self.tables, progress)
         folders.write_text(self.folder / REPORT, render_report(self.plan, self.findings, figures))
 
@@ -75,6 +77,7 @@ def run_study(
     compare_selectors: bool = False,
     quick: bool = False,
     seeds: int | None = None,
+    report: bool = True,
     parses: str | Path | None = None,
     common_words: Sequence[str | Path] = (),
     connectives: Sequence[str | Path] = (),
@@ -91,7 +94,8 @@ def run_study(
 
     Without `tasks` or `labels` (columns of the table), all twelve tasks run, and selectors are
     compared on `SELECTOR_TASKS`. Each of `signals` is a set: `eye`, `eeg`, or columns between
-    commas. `quick` takes two seeds and half the training.
+    commas. `quick` takes two seeds and half the training. Without `report`, only the tables
+    are written.
     """
     folder, settings = Path(output), settings or Settings()
     seeds = (QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds
@@ -103,7 +107,8 @@ def run_study(
     folders.check_folder(folder)
 
     progress("Labelling", 0, None)
-    table = read_signals(data, columns, encoding, window)
+    keep = [*named_columns(signals), *labels]
+    table = read_signals(data, Reading(columns or {}, encoding, window, keep))
     labeller = Labeller(table, parses, WordLists(common_words, connectives))
     sets = signal_sets(table, signals)
     labelled, left_out = _label(labeller, tasks, labels, seed)
@@ -150,7 +155,9 @@ def run_study(
         folders.claim(folder, plan)
         _run(list(zip(plan.runs, experiments, strict=True)), folder, trainer)
     study = open_study(folder)
-    study.write(progress)
+    study.write_tables()
+    if report:
+        study.write_report(progress)
     return study
 
 

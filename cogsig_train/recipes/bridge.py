@@ -15,8 +15,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.roles import Columns
 from cogsig_infer.scaling import Scaling, magnitudes
-from cogsig_infer.signals import ZUCO, SignalTable, Sources, read_signals
-from cogsig_infer.units import UNKNOWN
+from cogsig_infer.signals import ZUCO, Reading, SignalTable, Sources, read_signals
 from cogsig_train.bridging.baselines import majority_score
 from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folds import (
@@ -29,7 +28,7 @@ from cogsig_train.bridging.folds import (
 from cogsig_train.bridging.graph import export_graph
 from cogsig_train.bridging.labelling import Examples, Labeller
 from cogsig_train.bridging.scores import METRICS, mean_over_fits
-from cogsig_train.bridging.signal_sets import signal_sets
+from cogsig_train.bridging.signal_sets import named_columns, signal_sets
 from cogsig_train.bridging.stack import CRF, as_network
 from cogsig_train.bridging.tasks import TASKS, task_named
 from cogsig_train.bridging.trials import Trial, training
@@ -67,8 +66,9 @@ def train_bridge(
         )
     chosen_task, settings = task and task_named(task), settings or Settings()
     check_target(output)
-    table = read_signals(data, columns, encoding, window)
     choice = [signals if isinstance(signals, str) else ",".join(signals)] if signals else []
+    keep = [*named_columns(choice), *filter(None, [label])]
+    table = read_signals(data, Reading(columns or {}, encoding, window, keep))
     inputs = signal_sets(table, choice)[0]
     labeller = Labeller(table, parses, WordLists(common_words, connectives))
     examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(str(label))
@@ -101,7 +101,7 @@ def train_bridge(
         kind="bridge",
         recipe="bridge",
         language="en" if labeller.is_english else "und",
-        measures=dict.fromkeys(inputs.signals, UNKNOWN),
+        measures={signal: table.unit(signal) for signal in inputs.signals},
         features=[inputs.name],
         corpora=[_credit(table, examples)],
         seed=seed,

@@ -13,7 +13,7 @@ from cogsig_train.bridging.folds import cross_validation, tertile_cuts, whole
 from cogsig_train.bridging.labelling import Examples
 from cogsig_train.bridging.results import Result
 from cogsig_train.bridging.scores import score
-from cogsig_train.bridging.statistics import estimate, holm, seed_agreement
+from cogsig_train.bridging.statistics import estimate, holm, seed_agreement, unevenness
 from cogsig_train.bridging.trials import Trial
 
 WOBBLE = np.tile([-1.0, 0, 1], 5)
@@ -92,6 +92,12 @@ def test_the_t_test_is_corrected_for_shared_training_data():
     assert estimate(np.zeros(15)).p == 1
 
 
+def test_unevenness_tells_blocks_from_a_shuffle():
+    labels, places = np.arange(600) // 300, np.arange(600) / 600
+    assert unevenness(labels, places) > 0.95
+    assert unevenness(np.random.default_rng(0).permutation(labels), places) < 0.15
+
+
 def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
 
@@ -105,7 +111,7 @@ def test_seed_agreement_is_spearmans_between_seed_means():
     ("result", "verdict", "words"),
     [
         (result_of(0.2), "finding", "a draws the most attention"),
-        (result_of(0.2), "finding", "does not beat word length and frequency"),
+        (result_of(0.2), "finding", "is not shown to beat word length and frequency"),
         (result_of(0.2, attention=(0.405, 0.395, 0.2)), "finding", "No signal clearly leads"),
         (
             result_of(0.2, attention=(0.4, 0.4, 0.2), duplicates=[["a", "b"]]),
@@ -113,6 +119,7 @@ def test_seed_agreement_is_spearmans_between_seed_means():
             "a = b draws",
         ),
         (result_of(0.2, attention=(0.3, 0.3, 0.4), duplicates=[["a", "b"]]), "finding", "c draws"),
+        (result_of(0.2, unevenness=0.6), "finding", "unevenly spread"),
         (result_of(0.2, seeds=1), "finding", "One seed cannot show"),
         (result_of(0.0), "no evidence", "the attention here means nothing"),
         (result_of(0.005, noise=0.001), "no evidence", "means nothing"),

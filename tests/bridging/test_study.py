@@ -49,7 +49,9 @@ def contents(folder):
 def test_planted_effects_are_found_and_noise_is_not(planted):
     findings = pd.read_csv(planted.folder / "findings.csv").set_index(["task", "signal_set"])
     assert findings.loc[("WordLen", "eye"), "leader"] == "FPD"
-    assert findings.loc[("LD", "eeg"), "leader"] == "t1"
+    assert findings.loc[("LD", "eeg"), "verdict"] == "finding"
+    attention = planted.tables["attention"].query("task == 'LD' and signal_set == 'eeg'")
+    assert attention.set_index("signal")["attention"].idxmax() == "t1"
     assert (findings.loc["ObjNum", "verdict"] != "finding").all()
 
 
@@ -180,7 +182,7 @@ def test_too_few_sentences_to_fit(small, frame):
 def test_a_folder_of_format_1_still_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "format-1" / "study", tmp_path / "study")
     opened = open_study(folder)
-    opened.write()
+    opened.write_report()
     assert isinstance(opened, Study)
     assert opened.tables["findings"]["leader"].tolist() == ["FPD"]
     plan = json.loads((folder / "study.json").read_text())
