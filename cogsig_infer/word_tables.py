@@ -18,6 +18,10 @@ from cogsig_kernels.jit import Doubles, Hashes, Ints
 REMEMBERED_SENTENCES = 3_000_000
 """A stray row is noticed within a stretch of this many sentences, in fixed memory."""
 _SLOTS = 1 << 22
+SWALLOWED_ROWS = (
+    "this word holds a line break, so a quote in it has swallowed the next rows. "
+    'A cell with a quote in it is written like this: """Hello,".'
+)
 _SORT_SENTENCES = (
     "Sort the rows by sentence and word or, if ids start again in each text or for "
     "each reader, name that column with --column text_id=NAME or reader=NAME."
@@ -127,8 +131,7 @@ def _words(chunk: Chunk, layout: WordLayout) -> Strings:
     if (at := content.find(b"\n")) >= 0:
         raise chunk.error(
             int(np.searchsorted(offsets, offsets[0] + at, "right")) - 1,
-            "this word holds a line break, so a quote in it has swallowed the next rows. "
-            'A cell with a quote in it is written like this: """Hello,".',
+            SWALLOWED_ROWS,
         )
     if END_MARK.encode() in content:
         marked = pc.ends_with(text, END_MARK)

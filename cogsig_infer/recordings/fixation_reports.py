@@ -9,7 +9,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.exports import Export, require
 from cogsig_infer.recordings.features import with_skips
 from cogsig_infer.recordings.landing import land
-from cogsig_infer.recordings.rows import bounded, refuse_empty, trial_keys
+from cogsig_infer.recordings.rows import durations_in, refuse_empty, trial_keys
 from cogsig_infer.recordings.stimuli import Stimuli, Texts
 from cogsig_infer.recordings.trials import Findings, Trials, rows_of, run_offsets
 from cogsig_infer.tables import Chunk, Table
@@ -39,7 +39,7 @@ def read_fixation_report(
         )
     kept = list(map(table.require, keep))
     chunk = table.whole([*export.roles.values(), *export.keys, *kept])
-    durations = bounded(chunk, export.roles["duration"]) * to_ms
+    durations = durations_in(chunk, export.roles["duration"]) * to_ms
     timed = durations > 0
     findings.omit("fixation", "without a duration", table.source, int((~timed).sum()))
     chunk, durations = chunk.filter(timed), durations[timed]

@@ -5,6 +5,7 @@ Ids propose a text, and the fixated words' labels, where a report has them, must
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -30,12 +31,13 @@ def land(
     vocabulary = {"": 0}
     codes = spelling_codes(words.words, vocabulary)
     places, on_word = _places(chunk, export, words)
-    labels = None
-    if name := export.roles.get("word"):
-        labels = spelling_codes(chunk.strings(name), vocabulary)
+    name = export.roles.get("word")
+    labels = spelling_codes(chunk.strings(name), vocabulary) if name else None
+    if labels is not None and labels.any():
         on_word &= labels != 0
         places += _shift(places[on_word], labels[on_word], words.places, codes)
     else:
+        labels = None
         on_word = _unlabelled(chunk, export, places, on_word, words, len(keys.readers))
     first_copies = _first_copies(words, codes)
 
@@ -132,8 +134,10 @@ def _by_ids(export: Export, keys: TrialKeys, texts: Texts, first_copies: Ints) -
     """The reader's own copy of the text if there is one, or else anybody's with the same id."""
     theirs = {plain_name(name): name for name in texts.keys}
     pairs = {name: theirs[plain_name(name)] for name in keys.values if plain_name(name) in theirs}
-    if not pairs and export.text_keys and texts.export.text_keys:
-        pairs = {export.text_keys[0]: texts.export.text_keys[0]}
+    if not pairs:  # The two files may have different names for the text's id.
+        own = (name for name in export.text_keys if name in keys.values)
+        other = (name for name in texts.export.text_keys if name in texts.keys)
+        pairs = dict(islice(zip(own, other, strict=False), 1))
     columns = {name: (keys.values[name], texts.keys[other]) for name, other in pairs.items()}
     ways = [list(columns.values())]
     if "reader" in texts.export.roles:

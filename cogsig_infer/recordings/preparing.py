@@ -85,6 +85,8 @@ def prepare(
             )
         elif table and export:
             file = read_word_report(table, export, reader, to_ms, keep, findings)
+        elif keep:
+            raise CogsigError(f"{source} is a MATLAB file, and has no column {keep[0]} to keep.")
         else:
             file = read_zuco(Path(str(source)), reader, window or WINDOWS[0], findings)
         check_file(file, findings)

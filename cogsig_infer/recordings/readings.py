@@ -1,6 +1,7 @@
 """All files' trials as one grid: a row for each word of each text that a reader read."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from cogsig_infer.recordings.features import BANDS, GAZE, Measures, derived
 from cogsig_infer.recordings.matching import Version, match_texts
 from cogsig_infer.recordings.sentences import sentence_offsets
 from cogsig_infer.recordings.trials import Findings, Trials, rows_of, run_offsets
+from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import MAX_SENTENCE_WORDS, TOO_LONG, Words, offsets_of
 from cogsig_kernels.jit import Flags, Ints
 
@@ -68,7 +70,7 @@ def gather(files: Sequence[Trials], findings: Findings) -> Readings:
         reasons = "; ".join(dict.fromkeys(f"{o.what}s {o.reason}" for o in findings.left_out))
         raise CogsigError(f"{files[0].source}: no trial can be used. Left out: {reasons}.")
     texts = match_texts(files, usable, findings)
-    names = _text_names(texts, files)
+    names = _text_names(texts, files, findings)
     if all(re.search(r"\d", name) for name in names):  # The first reader may lack some.
         order = sorted(range(len(names)), key=lambda text: _natural(names[text]))
         names, texts = [names[text] for text in order], [texts[text] for text in order]
@@ -107,12 +109,21 @@ def _read_trials(file: Trials, findings: Findings) -> list[int]:
     return list(np.flatnonzero(~unread).tolist())
 
 
-def _text_names(texts: list[list[Version]], files: Sequence[Trials]) -> list[str]:
+def _text_names(
+    texts: list[list[Version]], files: Sequence[Trials], findings: Findings
+) -> list[str]:
     """The files' own ids if each text has just one and no other text has it; else 0, 1, 2…"""
     own = [{name for v in versions for c in v.copies for name in c.names} for versions in texts]
     names = [min(names) for names in own]
     if all(len(found) == 1 for found in own) and len(set(names) - {""}) == len(names):
         return names
+    uses = Counter(name for found in own for name in found if name)
+    shared = [name for name, count in uses.items() if count > 1]
+    if shared and all(file.named_texts for file in files):
+        findings.cautions.append(
+            f"Trials with the same id ({listed(shared, 3)}) differ in wording, so they are "
+            "separate texts, and text_id numbers the texts anew."
+        )
     return list(map(str, range(len(texts))))
 
 

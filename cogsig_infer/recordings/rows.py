@@ -1,8 +1,11 @@
 """The rows of an export, sorted into trials whatever order they were saved in."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.exports import Export
@@ -11,6 +14,7 @@ from cogsig_infer.tables import Chunk
 from cogsig_kernels.jit import Doubles, Flags, Ints
 
 LARGEST_VALUE = 1e12
+_THOUSANDS = r"^\s*[1-9]\d?\.\d{3}\s*$"
 LARGEST_ID = (1 << 31) - 2
 SENTENCE_STEP = 1 << 32
 """Where word ids start again in each sentence, a place is `sentence * SENTENCE_STEP + id`."""
@@ -29,25 +33,27 @@ class TrialKeys:
 def trial_keys(chunk: Chunk, export: Export, file_reader: str) -> TrialKeys:
     """`file_reader` is who read a table that has no reader column."""
     reader = export.roles.get("reader")
-    coded = {name: encoded(chunk.strings(name)) for name in filter(None, [reader, *export.keys])}
-    for name in filter(None, [reader, *export.keys[:1]]):
-        codes, distinct = coded[name]
-        if "" in distinct and (name == reader or len(distinct) > 1):
-            row = int(np.argmax(codes == distinct.index("")))
-            raise chunk.error(row, f"{name} is empty. Fill it in on every row.")
+    coded = {}
+    for name in filter(None, [reader, *export.keys]):
+        codes, distinct = _ids(chunk, name)
+        if "" not in distinct:  # A column that is not filled throughout tells no trials apart.
+            coded[name] = codes, distinct
+        elif name == reader or (name == export.keys[0] and len(distinct) > 1):
+            raise _unfilled(chunk, name, codes == distinct.index(""))
     of_row = np.zeros(len(chunk), np.int64)
     for codes, distinct in coded.values():
         if len(distinct) > 1:
             of_row = _renumbered(of_row * len(distinct) + codes)
     firsts = np.unique(of_row, return_index=True)[1]
-    shown = ordinals(chunk, export.roles["trial"])[firsts] if "trial" in export.roles else firsts
+    trial = export.roles.get("trial")
+    shown = _ordinals(*coded[trial])[firsts] if trial in coded else firsts
     order = np.lexsort([firsts, shown, *([coded[reader][0][firsts]] if reader else [])])
     of_row, firsts = np.argsort(order)[of_row], firsts[order]
     values = {
         name: [distinct[code] for code in codes[firsts].tolist()]
         for name, (codes, distinct) in coded.items()
     }
-    names = values[export.keys[0]] if export.keys else [""] * len(firsts)
+    names = next((values[name] for name in export.keys if name in values), [""] * len(firsts))
     if export.text_keys and "condition" in export.roles:
         codes, distinct = encoded(chunk.strings(export.roles["condition"]))
         conditions = [distinct[code] for code in codes[firsts].tolist()]
@@ -58,17 +64,41 @@ def trial_keys(chunk: Chunk, export: Export, file_reader: str) -> TrialKeys:
     return TrialKeys(of_row, readers, names, values)
 
 
+def _ids(chunk: Chunk, name: str) -> tuple[Ints, list[str]]:
+    """As `encoded`, but `P1` and `p1` are one id, and so are `3` and `3.0`."""
+    codes, cells = encoded(chunk.strings(name))
+    cells = [re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in cells]
+    firsts: dict[str, int] = {}
+    plain = (unicodedata.normalize("NFKC", cell).casefold().rstrip(".") for cell in cells)
+    same = [firsts.setdefault(cell, code) for code, cell in enumerate(plain)]
+    used, merged = np.unique(same, return_inverse=True)
+    return merged[codes], [cells[code] for code in used.tolist()]
+
+
+def _unfilled(chunk: Chunk, name: str, empty: Flags) -> CogsigError:
+    return chunk.error(int(empty.argmax()), f"{name} is empty. Fill it in on every row.")
+
+
+def sentence_numbers(chunk: Chunk, export: Export) -> Ints | None:
+    """None if the export does not mark sentences."""
+    if (name := export.roles.get("sentence_id")) is None:
+        return None
+    codes, distinct = _ids(chunk, name)
+    empty = np.array([cell in ("", ".", "NA") for cell in distinct])[codes]
+    if empty.any() and not empty.all():
+        raise _unfilled(chunk, name, empty)
+    return None if empty.all() else _ordinals(codes, distinct)
+
+
 def _renumbered(keys: Ints) -> Ints:
     runs = run_offsets(keys)  # A trial's rows are mostly together, so few keys need sorting.
     return np.repeat(np.unique(keys[runs[:-1]], return_inverse=True)[1], np.diff(runs))
 
 
-def ordinals(chunk: Chunk, name: str) -> Ints:
+def _ordinals(codes: Ints, distinct: list[str]) -> Ints:
     """Ids that are whole numbers as they are, and any others in order of first appearance."""
-    codes, distinct = encoded(chunk.strings(name))
-    digits = [cell.removesuffix(".0") for cell in distinct]
-    if all(cell.isdecimal() and len(cell) < 10 for cell in digits):
-        return np.array(list(map(int, digits)), np.int64)[codes]
+    if all(cell.isdecimal() and len(cell) < 10 for cell in distinct):
+        return np.array(list(map(int, distinct)), np.int64)[codes]
     return codes
 
 
@@ -87,6 +117,18 @@ def bounded(chunk: Chunk, name: str, signed: bool = False) -> Doubles:
     if (odd := (np.abs(values) > LARGEST_VALUE) | ((values < 0) & (not signed))).any():
         row = int(odd.argmax())
         raise chunk.error(row, f"{name} is {values[row]:g}. Mend the cell, or leave it empty.")
+    return values
+
+
+def durations_in(chunk: Chunk, name: str) -> Doubles:
+    """Refuses `1.166` among whole hundreds, where the point marks thousands."""
+    values = bounded(chunk, name)
+    small, large = np.flatnonzero((values > 0) & (values < 100)), values[values >= 100]
+    if 0 < len(small) < len(large) and not (large % 1).any():
+        cells = chunk.strings(name).take(small)
+        if (at := pc.index(pc.match_substring_regex(cells, _THOUSANDS), True).as_py()) >= 0:
+            message = f"{name} is {cells[at]}, where the point seems to mark thousands."
+            raise chunk.error(small[at], f"{message} Save numbers without that mark.")
     return values
 
 

@@ -13,14 +13,16 @@ from cogsig_infer.recordings.rows import (
     SENTENCE_STEP,
     TrialKeys,
     bounded,
-    ordinals,
+    durations_in,
     refuse_empty,
+    sentence_numbers,
     trial_keys,
     word_ids,
 )
 from cogsig_infer.recordings.trials import Findings, Trials, decoded, encoded, run_offsets
 from cogsig_infer.tables import Chunk, Table
 from cogsig_infer.tables.columns import listed
+from cogsig_infer.word_tables import SWALLOWED_ROWS
 from cogsig_kernels.bands import group_means
 from cogsig_kernels.jit import Ints
 
@@ -77,8 +79,9 @@ def sorted_words(
     refuse_empty(chunk)
     keys = trial_keys(chunk, export, file_reader)
     codes, labels = encoded(chunk.strings(export.roles["word"]))
-    sentence_id = export.roles.get("sentence_id")
-    sentences = ordinals(chunk, sentence_id) if sentence_id else None
+    if broken := [code for code, label in enumerate(labels) if "\n" in label]:
+        raise chunk.error(int(np.argmax(codes == broken[0])), SWALLOWED_ROWS)
+    sentences = sentence_numbers(chunk, export)
     places, order = _places(chunk, export, keys.of_row, sentences)
     starts = run_offsets(keys.of_row[order], places[order])
     if (odd := codes[order] != np.repeat(codes[order[starts[:-1]]], np.diff(starts))).any():
@@ -154,7 +157,10 @@ def _places_as_saved(chunk: Chunk, export: Export, trials: Ints) -> tuple[Ints, 
 def _recorded(chunk: Chunk, export: Export, to_ms: float) -> Measures:
     recorded = {}
     for measure, name in export.measures.items():
-        values = bounded(chunk, name, signed=measure in BANDS)
+        if measure in DURATIONS:
+            values = durations_in(chunk, name) * to_ms
+        else:
+            values = bounded(chunk, name, signed=measure in BANDS)
         if measure in ("nFix", "fixProp"):
             odd = (values % 1 > 0) | ((values > 1) & (measure == "fixProp"))
             if odd.any():
@@ -162,7 +168,7 @@ def _recorded(chunk: Chunk, export: Export, to_ms: float) -> Measures:
                 message = f"{name} is {values[row]:g}, so these are means over readers already."
                 raise AlreadyPooled(*chunk.error(row, f"{message} Use the table as it is.").args)
         if not np.isnan(values).all():
-            recorded[measure] = values * to_ms if measure in DURATIONS else values
+            recorded[measure] = values
     if not recorded:
         raise CogsigError(f"{chunk.source}: {listed(list(export.measures.values()))}: all empty.")
     return recorded

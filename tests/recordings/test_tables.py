@@ -102,6 +102,24 @@ def test_a_value_that_is_missing_for_a_fixated_word_is_not_zero(trials):
     assert "1 value missing for a fixated word" in prepared.notes[0]
 
 
+def test_ids_typed_in_another_way_are_the_same_ids(saved):
+    retyped = REPORT.replace("ann,1,2", "Ann ,1.0,2")
+    pd.testing.assert_frame_equal(prepare(saved(retyped)).table, prepare(saved(REPORT)).table)
+
+
+def test_a_column_that_is_filled_only_on_first_rows_divides_no_trial(trials):
+    rows = trials(("ann", 1, "Go on now.", [210, 250, 230])).assign(source=["news", "", ""])
+    assert prepare(rows).table.word_id.tolist() == [0, 1, 2]
+
+
+def test_sentence_ids_are_given_for_every_word_or_for_none(trials):
+    rows = trials(("ann", 1, "Stop. Go on.", [210, 250, 230]))
+    assert prepare(rows.assign(sentnum=[1, 1, 1])).table.sentence_id.tolist() == [0, 0, 0]
+    assert prepare(rows.assign(sentnum="NA")).table.sentence_id.tolist() == [0, 1, 1]
+    with pytest.raises(CogsigError, match="row 2: sentnum is empty"):
+        prepare(rows.assign(sentnum=[1, 2, None]))
+
+
 def test_an_area_without_a_word_is_left_out(saved):
     prepared = prepare(saved(REPORT.replace("café", " ")))
     assert prepared.table.word.tolist() == ["None", "=1+1"]
@@ -136,6 +154,7 @@ def test_areas_that_are_not_words_are_refused(saved, labels):
         ("ann,1,3", "ann,1,.", "row 4: IA_ID is missing"),
         ("ann,1,3", "ann,1,2.5", "row 4: IA_ID is 2.5"),
         ("690", "-690", "row 4: IA_DWELL_TIME is -690"),
+        ("ann,1,2,café", 'ann,1,2,"ca\nfé"', "row 3: this word holds a line break"),
         ("690", "long", "row 4: IA_DWELL_TIME is 'long'"),
         ("0,3,200", "0,2.5,200", "row 4: .* means over readers already"),
         ("IA_LABEL", "IA_TOP", "no word column"),
@@ -144,6 +163,11 @@ def test_areas_that_are_not_words_are_refused(saved, labels):
 def test_a_mistake_names_its_row(saved, old, new, message):
     with pytest.raises(CogsigError, match=message):
         prepare(saved(REPORT.replace(old, new)))
+
+
+def test_a_point_that_marks_thousands_is_refused(trials):
+    with pytest.raises(CogsigError, match=r"TRT is 1\.690, where the point"):
+        prepare(trials(("ann", 1, "Go on now.", ["210", "1.690", "230"])))
 
 
 def test_rows_without_word_ids_must_be_in_reading_order(trials):

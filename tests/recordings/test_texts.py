@@ -43,6 +43,12 @@ def test_a_comma_makes_another_text_but_the_shape_of_a_quote_does_not(trials):
     assert table.groupby("text_id").TRT.mean().to_dict() == {"7_comma": 250, "7_none": 400}
 
 
+def test_one_id_for_two_wordings_is_pointed_out(trials):
+    prepared = prepare(trials(("ann", 5, CAT, [200] * 3), ("bob", 5, "The cot sat.", [300] * 3)))
+    assert prepared.table.n_readers.tolist() == [1] * 6
+    assert "same id (5) differ in wording" in prepared.cautions[0]
+
+
 def test_in_a_tie_the_whole_word_wins(trials):
     prepared = prepare(
         trials(
