@@ -36,16 +36,16 @@ def _word(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
 
 def _parser(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
     parser_features(Words.from_sentences([["Ready."]]))  # Without spaCy, fail before any output.
-    return lambda words: {PARSER: _once_per_sentence(parser_features, words)}
+    return partial(_once_per_sentence, lambda words: {PARSER: parser_features(words)})
 
 
 def _transformer(role: str, bundle: Bundle, device: Device, threads: int | None) -> Extractor:
     model = Transformer(bundle, role, device, threads)
     read = word_states if role == ENCODER else word_surprisals
-    return lambda words: {role: _once_per_sentence(partial(read, model), words)}
+    return partial(_once_per_sentence, partial(read, model))
 
 
-def _once_per_sentence(read: Callable[[Words], NDArray[Any]], words: Words) -> NDArray[Any]:
+def _once_per_sentence(read: Extractor, words: Words) -> Inputs:
     """A table with a row for each reader repeats its sentences, and these readers are slow."""
     seen: dict[tuple[str, ...], int] = {}
     originals = [seen.setdefault(tuple(text), at) for at, text in enumerate(words.sentences())]
@@ -53,7 +53,8 @@ def _once_per_sentence(read: Callable[[Words], NDArray[Any]], words: Words) -> N
         return read(words)
     kept, copies = np.unique(originals, return_inverse=True)
     distinct = words.take(kept)
-    return read(distinct)[distinct.rows_of(copies)]
+    rows = distinct.rows_of(copies)
+    return {name: values[rows] for name, values in read(distinct).items()}
 
 
 GROUPS: dict[str, Opener] = {

@@ -1,8 +1,8 @@
-"""How predictable each word is to a causal language model."""
+"""How predictable each word is to a causal language model, given its own sentence alone."""
 
 import numpy as np
 
-from cogsig_infer.encoders.transformer import Transformer
+from cogsig_infer.encoders.transformer import LANGUAGE_MODEL, Transformer
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 
@@ -17,15 +17,16 @@ COLUMNS = (
     "subwords",
 )
 """All but the last are in bits."""
+STATES = "language_model_states"
+"""The middle layer, averaged over each word's subwords."""
 
 
-def word_surprisals(model: Transformer, words: Words) -> Floats:
-    """Words × `COLUMNS`. Each sentence is scored on its own; a word with no subword gets zeros."""
+def word_surprisals(model: Transformer, words: Words) -> dict[str, Floats]:
+    """Words × `COLUMNS`, and `STATES`. A word with no subword gets zeros."""
     subwords = model.split(words)
     count = len(subwords.ids)
-    surprisal, entropy, best = model.pool(
-        subwords, np.arange(count), np.ones(count, np.float32), count
-    ).T
+    outputs = model.pool(subwords, np.arange(count), np.ones(count, np.float32), count)
+    surprisal, entropy, best = outputs[:, :3].T
     seen, firsts, counts = np.unique(subwords.word, return_index=True, return_counts=True)
     values = np.zeros((len(words), len(COLUMNS)), np.float32)
     values[seen] = np.column_stack(
@@ -40,4 +41,6 @@ def word_surprisals(model: Transformer, words: Words) -> Floats:
             counts,
         ]
     )
-    return values
+    states = np.zeros((len(words), model.width - 3), np.float32)
+    states[seen] = np.add.reduceat(outputs[:, 3:], firsts) / counts[:, None]
+    return {LANGUAGE_MODEL: values, STATES: states}

@@ -106,8 +106,8 @@ class Transformer:
         return outputs
 
 
-def word_states(encoder: Transformer, words: Words) -> Floats:
+def word_states(encoder: Transformer, words: Words) -> dict[str, Floats]:
     """Words × width: the mean over each word's subwords, and zeros for a word with none."""
     subwords = encoder.split(words)
     shares = (1 / np.bincount(subwords.word)[subwords.word]).astype(np.float32)
-    return encoder.pool(subwords, subwords.word, shares, len(words))
+    return {ENCODER: encoder.pool(subwords, subwords.word, shares, len(words))}

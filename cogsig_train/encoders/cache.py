@@ -1,16 +1,19 @@
 """Export each pretrained model once, and run it over each sentence once."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cogsig_infer.bundle import MANIFEST, Bundle, Manifest, open_bundle, write_bundle
-from cogsig_infer.encoders.groups import GROUPS
+from cogsig_infer.encoders.groups import GROUPS, Inputs
+from cogsig_infer.encoders.surprisal import STATES
+from cogsig_infer.encoders.transformer import ENCODER, LANGUAGE_MODEL
 from cogsig_infer.errors import CogsigError, needs_training_extra
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats, Ints
@@ -20,6 +23,12 @@ from cogsig_train.recipes import Settings
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
 DEFAULT_LANGUAGE_MODEL = "openai-community/gpt2"
 _WORDS_PER_SAVE = 4096
+_STORED: dict[str, dict[str, Any]] = {
+    ENCODER: {ENCODER: np.float32},
+    LANGUAGE_MODEL: {LANGUAGE_MODEL: np.float32, STATES: np.float16},
+}
+"""Each group's inputs. A language model reads far more text, so its states are kept smaller."""
+_TABLE = "CREATE TABLE IF NOT EXISTS inputs (sentence, name, value, PRIMARY KEY (sentence, name))"
 
 
 @dataclass(frozen=True)
@@ -39,24 +48,38 @@ class Exported:
         return {"name": name, "role": self.role, "licence": "see the model's own card"}
 
     def features(self, words: Words, settings: Settings) -> Floats:
-        """The runtime's values for `words`. Sentences are saved as they are done, and reused."""
+        """The input that is named for the group: an encoder's states, or surprisals."""
+        return self.inputs(words, settings, [self.role])[self.role]
+
+    def inputs(self, words: Words, settings: Settings, only: Sequence[str] = ()) -> Inputs:
+        """What the runtime gives a head graph. Sentences are saved as they are done, and reused."""
         keys = [digest(sentence) for sentence in words.sentences()]
         with self._store() as store:
-            known = {key: row[0] for key in set(keys) if (row := _look_up(store, key))}
-            new = np.array(list({k: at for at, k in enumerate(keys) if k not in known}.values()))
-            for sentences, values in self._compute(words, new, settings):
-                rows = {
-                    keys[at]: part.tobytes() for at, part in zip(sentences, values, strict=True)
-                }
+            new = {key: at for at, key in enumerate(keys) if not _saved(store, key, self.role)}
+            for sentences, inputs in self._compute(words, np.array([*new.values()]), settings):
                 with store:
-                    store.executemany("INSERT OR IGNORE INTO sentences VALUES (?, ?)", rows.items())
-                known |= rows
-        joined = bytearray().join(known[key] for key in keys)
-        return np.frombuffer(joined, np.float32).reshape(len(words), -1)
+                    store.executemany(
+                        "INSERT OR IGNORE INTO inputs VALUES (?, ?, ?)",
+                        (
+                            (keys[at], name, part.tobytes())
+                            for name, parts in inputs.items()
+                            for at, part in zip(sentences, parts, strict=True)
+                        ),
+                    )
+            stored = _STORED[self.role]
+            return {
+                name: np.frombuffer(
+                    b"".join(_saved(store, key, name) for key in keys), stored[name]
+                )
+                .reshape(len(words), -1)
+                .astype(np.float32)
+                for name in only or stored
+            }
 
     def _compute(
         self, words: Words, sentences: Ints, settings: Settings
-    ) -> Iterator[tuple[list[int], list[Floats]]]:
+    ) -> Iterator[tuple[Ints, dict[str, list[NDArray[Any]]]]]:
+        """Some of `sentences` at a time, with each one's part of each input, as it is stored."""
         if not len(sentences):
             return
         extract = GROUPS[self.role](self.bundle, settings.device, settings.threads)
@@ -65,15 +88,18 @@ class Exported:
         for first, stop in wanted.cuts(_WORDS_PER_SAVE):
             settings.progress(f"Reading with {self.name}", int(wanted.offsets[first]), len(wanted))
             part = wanted.between(first, stop)
-            values = np.split(extract(part)[self.role], part.offsets[1:-1])
-            yield sentences[first:stop].tolist(), values
+            inputs, parts = extract(part), {}
+            for name, kind in _STORED[self.role].items():
+                held = inputs[name].clip(np.finfo(kind).min, np.finfo(kind).max).astype(kind)
+                parts[name] = np.split(held, part.offsets[1:-1])
+            yield sentences[first:stop], parts
 
     @contextmanager
     def _store(self) -> Iterator[sqlite3.Connection]:
         path = self.bundle.folder.with_name(f"{digest(self.bundle.manifest.files)}.sqlite")
         try:
             with closing(sqlite3.connect(path, timeout=60)) as store:
-                store.execute("CREATE TABLE IF NOT EXISTS sentences (key TEXT PRIMARY KEY, value)")
+                store.execute(_TABLE)
                 yield store
         except sqlite3.Error as error:
             raise CogsigError(
@@ -81,8 +107,9 @@ class Exported:
             ) from error
 
 
-def _look_up(store: sqlite3.Connection, key: str) -> Any:
-    return store.execute("SELECT value FROM sentences WHERE key = ?", [key]).fetchone()
+def _saved(store: sqlite3.Connection, sentence: str, name: str) -> bytes:
+    query = "SELECT value FROM inputs WHERE sentence = ? AND name = ?"
+    return b"".join(store.execute(query, (sentence, name)).fetchone() or ())
 
 
 def exported(name: str | Path, role: str, settings: Settings) -> Exported:

@@ -142,6 +142,7 @@ def _matches(graph: Path, cases: list[Case], tolerance: float) -> bool:
     for inputs, expected in cases:
         real = inputs["mask"][:, -expected.shape[1] :] == 1
         found = session.run(None, inputs)[0][real]
-        if not np.abs(found - expected[real]).max() <= tolerance * np.abs(expected[real]).max():
+        sizes = np.abs(expected[real]).max(0)  # By column, as a few are far larger than the rest.
+        if not (np.abs(found - expected[real]) <= tolerance * (sizes + np.median(sizes))).all():
             return False
     return True

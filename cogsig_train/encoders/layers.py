@@ -54,6 +54,14 @@ def dense(sizes: Sequence[int], dropout: float, dropped: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def initialise(network: nn.Module) -> None:
+    """As in Keras, which the paper used. From torch's start, so deep a network is near constant."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            nn.init.xavier_uniform_(layer.weight)
+            nn.init.zeros_(layer.get_parameter("bias"))
+
+
 def round_large_weights(network: nn.Module) -> None:
     """Make `network` the very one that `add_layer` will store."""
     for weight in network.parameters():

@@ -16,7 +16,7 @@ from cogsig_kernels.jit import Floats
 from cogsig_train.checkpoints import digest, forget, remembered
 from cogsig_train.encoders.descent import Examples, as_bytes, descend
 from cogsig_train.encoders.design import Design
-from cogsig_train.encoders.layers import add_layer, round_large_weights
+from cogsig_train.encoders.layers import add_layer, initialise, round_large_weights
 from cogsig_train.encoders.tuning import Parameters, Space, tuned, validation_split
 from cogsig_train.export import Graph, check_parity
 from cogsig_train.hardware import repeatable, torch_device
@@ -24,6 +24,7 @@ from cogsig_train.recipes import Fitted, Settings
 
 MOST_WEIGHTS = 1_000_000_000
 """In fp16, what the 2 GB of an ONNX file hold."""
+_WIDEST_SPREAD = 4
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,9 @@ def _scaled(design: Design, raw: Floats) -> tuple[Graph, str]:
     """The matrix, centred, and held to its training range: a URL is no longer than a long word."""
     graph, matrix = design.start()
     held = graph.op("Min", graph.op("Max", matrix, raw.min(0)), raw.max(0))
-    return graph, graph.op("Div", graph.op("Sub", held, raw.mean(0)), _spread(raw))
-
-
-def _spread(raw: Floats) -> Floats:
-    return np.maximum(raw.std(0), 1)
+    # Standardising would drown word length among the encoder's hundreds of columns.
+    shrink = np.maximum(raw.std(0) / _WIDEST_SPREAD, 1)
+    return graph, graph.op("Div", graph.op("Sub", held, raw.mean(0)), shrink)
 
 
 def _contexts(
@@ -118,6 +117,7 @@ def _fit_measure(
         torch.manual_seed(settings.seed)
         with device:
             network = architecture.build(matrix.shape[1], parameters)
+        initialise(network)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         key = digest("epoch", job, parameters)
         schedule = descend(network, examples, parameters, key, settings, f"Training {name}")

@@ -33,19 +33,24 @@ class States(nn.Module):
 
 
 class Surprisals(nn.Module):
-    """For each token but the first, in bits: its surprisal, the entropy and the least surprisal."""
+    """For each token but the first: surprisal, entropy and the best guess's surprisal, in bits,
+    then its state in the middle layer."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        found = self.model(input_ids=tokens[:, :-1], attention_mask=mask[:, :-1], use_cache=False)
+        found = self.model(
+            input_ids=tokens, attention_mask=mask, use_cache=False, output_hidden_states=True
+        )
         logs = found.logits.log_softmax(-1)
-        own = logs.gather(2, tokens[:, 1:, None])
+        following = logs.gather(2, torch.cat([tokens[:, 1:], tokens[:, :1]], 1)[:, :, None])
         # As a product of matrices, the sum needs no third array of the vocabulary's size.
         expected = (logs.exp().unsqueeze(2) @ logs.unsqueeze(3)).flatten(2)
-        return torch.cat([own, expected, logs.amax(2, keepdim=True)], 2) / -math.log(2)
+        bits = torch.cat([following, expected, logs.amax(2, keepdim=True)], 2) / -math.log(2)
+        middle = found.hidden_states[len(found.hidden_states) // 2]
+        return torch.cat([bits[:, :-1], middle[:, 1:]], 2)
 
 
 @dataclass(frozen=True)

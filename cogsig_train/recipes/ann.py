@@ -9,7 +9,7 @@ from cogsig_train.encoders.tuning import Parameters
 from cogsig_train.recipes import Fitted, Settings
 
 SIZES = (1024, 512, 256, 64, 16, 1)
-DEFAULTS = {"batch_size": 32, "learning_rate": 1e-3, "dropout": 0.2}
+DEFAULTS = {"batch_size": 32, "learning_rate": 1e-4, "dropout": 0.2}
 SPACE = {
     "batch_size": (16, 32, 64),
     "learning_rate": (1e-3, 1e-4, 1e-5),

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
@@ -70,3 +72,21 @@ def tiny(tmp_path_factory):
         return root / kind
 
     return save
+
+
+@pytest.fixture(scope="session")
+def table(tmp_path_factory):
+    """Made-up gaze: `own` follows a word's length, and `spill` the length of the word before."""
+    random = np.random.default_rng(0)
+    rows = []
+    for sentence in range(100):
+        before = 3
+        for place in range(random.integers(4, 10)):
+            word = "".join(random.choice(list(LETTERS), random.integers(1, 6)))
+            own, spill = 100 + 30 * np.array([len(word), before]) + random.normal(0, 2, 2)
+            rows.append((sentence, place, word, own, spill))
+            before = len(word)
+    path = tmp_path_factory.mktemp("gaze") / "gaze.csv"
+    columns = ["sentence_id", "word_id", "word", "own", "spill"]
+    pd.DataFrame(rows, columns=columns).to_csv(path, index=False)
+    return path
