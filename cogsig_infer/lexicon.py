@@ -35,6 +35,11 @@ class Lexicon:
         self._slots = index_keys(keys)
 
     @staticmethod
+    def empty() -> "Lexicon":
+        """For spelling alone."""
+        return Lexicon(np.zeros(0, np.uint64), np.zeros(0, np.float32))
+
+    @staticmethod
     def is_in(bundle: Bundle) -> bool:
         return _KEYS in bundle.manifest.files
 

@@ -27,8 +27,7 @@ class ProseRule:
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        has_one = Lexicon.is_in(self.bundle)
-        return Lexicon.of(self.bundle) if has_one else Lexicon(np.zeros(0, "u8"), np.zeros(0, "f4"))
+        return Lexicon.of(self.bundle) if Lexicon.is_in(self.bundle) else Lexicon.empty()
 
     def flags(self, words: Strings) -> Flags:
         """A word is prose if it has a letter, no symbol, and is common enough for its length.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cogsig_cli import options
-from cogsig_cli.terminal import notice, print_table, printable
+from cogsig_cli.terminal import notice, print_table, printable, progress_bar
 
 if TYPE_CHECKING:
     from cogsig_infer.evaluation.results import Estimate, Evaluation, MeasureScores, Part, Scores
@@ -50,20 +50,22 @@ def evaluate(
     """Score predictions against recorded gaze, beside baselines."""
     from cogsig_infer import evaluate
 
-    evaluation = evaluate(
-        gold,
-        models or (),
-        predictions=predictions,
-        measures=options.names(measures),
-        units=units,
-        prediction_units=prediction_units,
-        plot=plot,
-        columns=options.roles(column),
-        encoding=encoding,
-        seed=seed,
-        device=device,
-        threads=threads,
-    )
+    with progress_bar() as progress:
+        evaluation = evaluate(
+            gold,
+            models or (),
+            predictions=predictions,
+            measures=options.names(measures),
+            units=units,
+            prediction_units=prediction_units,
+            plot=plot,
+            columns=options.roles(column),
+            encoding=encoding,
+            seed=seed,
+            device=device,
+            threads=threads,
+            progress=progress,
+        )
     if as_json:
         print(json.dumps(evaluation.to_dict(), indent=2, allow_nan=False), flush=True)
     else:

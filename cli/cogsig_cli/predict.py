@@ -1,6 +1,7 @@
 """`cogsig predict`."""
 
 import sys
+import textwrap
 from typing import Annotated, Any, Literal
 
 import typer
@@ -69,5 +70,8 @@ def predict(
 
 
 def _print_batch(batch: Any) -> None:
-    rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
-    print_table(batch.schema.names, list(rows), digits=2)
+    columns = [column.to_pylist() for column in batch.columns]
+    if "prose_share" in (names := batch.schema.names) and "sentence" in names:
+        at = names.index("sentence")  # A summary's; in full, it would break the alignment.
+        columns[at] = [textwrap.shorten(str(text), 30, placeholder=" …") for text in columns[at]]
+    print_table(names, list(zip(*columns, strict=True)), digits=2)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cogsig_cli import options
-from cogsig_cli.terminal import notice, printable
+from cogsig_cli.terminal import notice, printable, progress_bar
 from cogsig_models import DEFAULT
 
 _WIDEST = 120
@@ -45,15 +45,17 @@ def show(
 
     if output not in (None, "-"):
         check_page_name(str(output))
-    painting = show_file(
-        source,
-        Predictor(model, device=device, threads=threads),
-        measure=measure,
-        title=title,
-        units=units,
-        columns=options.roles(column),
-        encoding=encoding,
-    )
+    with progress_bar() as progress:
+        painting = show_file(
+            source,
+            Predictor(model, device=device, threads=threads),
+            measure=measure,
+            title=title,
+            units=units,
+            columns=options.roles(column),
+            encoding=encoding,
+            progress=progress,
+        )
     if output is None:
         width = min(shutil.get_terminal_size().columns, _WIDEST)
         _write(painting.text(width, _takes_colour() if color is None else color))
@@ -71,4 +73,7 @@ def _takes_colour() -> bool:
 
 
 def _write(text: str) -> None:
-    typer.echo(text.encode(errors="replace"), nl=False)
+    from cogsig_infer.tables.writing import write_all
+
+    write_all(sys.stdout.buffer, text.encode(errors="replace"))
+    sys.stdout.buffer.flush()

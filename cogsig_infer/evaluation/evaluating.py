@@ -10,6 +10,7 @@ from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.evaluation.bootstrap import FEWEST_GROUPS
+from cogsig_infer.evaluation.overlap import Wordings
 from cogsig_infer.evaluation.plot import check_plot, plot_agreement
 from cogsig_infer.evaluation.results import MEAN, WORD_LENGTH, Evaluation
 from cogsig_infer.evaluation.scoring import score_part
@@ -20,8 +21,10 @@ from cogsig_infer.evaluation.systems import (
     from_table,
     in_recorded_units,
     is_own_output,
+    model_values,
 )
 from cogsig_infer.predictor import Predictor
+from cogsig_infer.progress import Progress, silent
 from cogsig_infer.prose import ProseCount
 from cogsig_infer.recorded import Recorded, read_recorded
 from cogsig_infer.recordings.preparing import listed_sources
@@ -48,6 +51,7 @@ def evaluate(
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
+    progress: Progress = silent,
 ) -> Evaluation:
     """Score models, a table of `predictions`, or both, against recordings or a known corpus.
 
@@ -77,9 +81,10 @@ def evaluate(
     )
     if not np.nan_to_num(recorded.values).any():
         raise CogsigError(f"{recorded.name} holds no recordings: its measures are all zeros.")
-    wordings = recorded.words.sentence_hashes()
+    wordings = Wordings.of(recorded)
     systems = [
-        from_model(predictor.name, predictor, recorded, wordings) for predictor in predictors
+        from_model(predictor, model_values(predictor, recorded.words, progress), recorded, wordings)
+        for predictor in predictors
     ]
     if predictions is not None:
         systems.append(from_table(predictions, recorded, columns or {}, encoding, prediction_units))
@@ -88,18 +93,18 @@ def evaluate(
     for place, system in enumerate(_named_apart(systems)):
         systems[place], obstacles = in_recorded_units(system, recorded, units)
         notes += [*obstacles, *_doubts(system, recorded)]
-    seen = np.zeros(len(wordings), bool)
+    seen = np.zeros(len(wordings.own), bool)
     for system in systems:
         seen |= False if system.seen is None else system.seen
     if plot is not None:
         plot_agreement(plot, recorded, systems, np.repeat(seen, recorded.words.lengths))
     return Evaluation(
         gold=recorded.name,
-        unseen=score_part(recorded, systems, wordings, ~seen, seed),
-        seen=score_part(recorded, systems, wordings, seen, seed),
+        unseen=score_part(recorded, systems, wordings.own, ~seen, seed),
+        seen=score_part(recorded, systems, wordings.own, seen, seed),
         trained_on={s.name: None if s.seen is None else int(s.seen.sum()) for s in systems},
         reliability={m: float(r) for m, r in recorded.reliability.items() if np.isfinite(r)},
-        notes=list(dict.fromkeys([*notes, *_split_notes(wordings, seen)])),
+        notes=list(dict.fromkeys([*notes, *_split_notes(wordings.own, seen)])),
     )
 
 

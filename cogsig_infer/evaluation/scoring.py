@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-import pyarrow.compute as pc
 
-from cogsig_infer.arrays import to_numpy
 from cogsig_infer.evaluation.bootstrap import Resampling
 from cogsig_infer.evaluation.results import (
     ALL_MEASURES,
@@ -19,9 +17,11 @@ from cogsig_infer.evaluation.results import (
     Scores,
 )
 from cogsig_infer.evaluation.systems import System
+from cogsig_infer.lexicon import Lexicon
 from cogsig_infer.recorded import Recorded
 from cogsig_infer.units import CMCL, MEASURES
 from cogsig_kernels.jit import Doubles, Flags, Hashes
+from cogsig_kernels.spelling import LENGTH
 
 METRICS = ("mae", "pearson", "spearman")
 
@@ -36,7 +36,8 @@ def score_part(
         return None
     rows = np.flatnonzero(np.repeat(sentences, gold.words.lengths))
     resampling = Resampling.of(wordings[sentences], gold.words.lengths[sentences], seed)
-    lengths = to_numpy(pc.utf8_length(gold.words.text)).astype(float)
+    spelt = Lexicon.empty().spell(gold.words.text)
+    lengths = spelt.values[spelt.of_word, LENGTH].astype(float)
     draws: dict[str, Draws] = {}
     measures = {}
     for measure, recorded in zip(gold.measures, gold.values.T, strict=True):

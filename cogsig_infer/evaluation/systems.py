@@ -7,24 +7,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.arrays import to_numpy
-from cogsig_infer.bundle import SENTENCES, Bundle
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.evaluation.overlap import Wordings
+from cogsig_infer.inputs import Rows
 from cogsig_infer.predictor import Predictor
+from cogsig_infer.progress import Progress
 from cogsig_infer.recorded import Recorded
 from cogsig_infer.roles import Columns, header_names
 from cogsig_infer.tables import Chunk, Source, find_column, open_table
 from cogsig_infer.tables.columns import listed
-from cogsig_infer.texts import split_texts
 from cogsig_infer.units import NATURAL_UNITS, UNKNOWN, declared_units, natural_factor
 from cogsig_infer.words import END_MARK, Words, wording
-from cogsig_kernels.jit import Doubles, Flags, Hashes
+from cogsig_kernels.jit import Doubles, Flags
 
 SAME = "same"
 """As `--units`: predictions and recordings share a unit, whatever it is."""
 _FAR_APART = 5
 """Readers differ less than this in their means; the units that get confused differ by more."""
-_TELLING_WORDS = 5
-"""A shorter piece of a sentence may well be in two corpora by chance."""
 
 
 @dataclass(frozen=True)
@@ -50,36 +49,30 @@ def is_own_output(system: System, gold: Recorded) -> bool:
     )
 
 
-def from_model(name: str, predictor: Predictor, gold: Recorded, wordings: Hashes) -> System:
+def model_values(predictor: Predictor, words: Words, progress: Progress) -> dict[str, Doubles]:
+    """By measure."""
+    rows, parts, done = Rows(words, pa.record_batch([words.text], ["word"])), [], 0
+    for values in predictor.map_scored(lambda _, values: values, [rows]):
+        parts.append(values)
+        progress("Scoring words", done := done + len(values), len(words))
+    return dict(zip(predictor.measures, np.concatenate(parts).T.astype(float), strict=True))
+
+
+def from_model(
+    predictor: Predictor, values: dict[str, Doubles], gold: Recorded, wordings: Wordings
+) -> System:
     shared = {m: own for m in gold.measures if (own := find_column(predictor.measures, m))}
     if not shared:
         raise CogsigError(
-            f"{name} predicts {listed(predictor.measures)}, and {gold.name} has "
+            f"{predictor.name} predicts {listed(predictor.measures)}, and {gold.name} has "
             f"{listed(gold.measures)}. Give a column the name of the measure that it holds."
         )
-    predicted = dict(zip(predictor.measures, predictor.score(gold.words).T, strict=True))
     return System(
-        name,
-        {measure: predicted[own].astype(float) for measure, own in shared.items()},
+        predictor.name,
+        {measure: values[own] for measure, own in shared.items()},
         {measure: predictor.units[own] for measure, own in shared.items()},
-        _trained_on(predictor.bundle, gold.words, wordings),
+        wordings.trained_on(predictor.bundle),
     )
-
-
-def _trained_on(bundle: Bundle, words: Words, wordings: Hashes) -> Flags | None:
-    if SENTENCES not in bundle.manifest.files:
-        return None
-    trained = bundle.array(SENTENCES)
-    if trained.dtype != np.uint64:
-        raise bundle.damaged(f"{SENTENCES} does not hold hashes")
-    seen = np.isin(wordings, trained)
-    # A table may call a whole passage one sentence, so each is also split as raw text would be.
-    split = split_texts(words.joined())
-    owners = split.text_of_word[split.words.offsets[:-1]]
-    several = np.bincount(owners)[owners] > 1
-    pieces = np.flatnonzero(several & (split.words.lengths >= _TELLING_WORDS))
-    seen[owners[pieces[np.isin(split.words.take(pieces).sentence_hashes(), trained)]]] = True
-    return seen
 
 
 def from_table(

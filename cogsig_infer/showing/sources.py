@@ -9,16 +9,20 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.evaluation.overlap import Wordings
 from cogsig_infer.evaluation.systems import (
     SAME,
+    System,
     from_model,
     in_recorded_units,
     is_own_output,
+    model_values,
     recorded_values,
 )
 from cogsig_infer.inputs import Reading, word_layout
 from cogsig_infer.passages import PassageLevel, Passages, input_passages
 from cogsig_infer.predictor import Predictor, passages_of_texts
+from cogsig_infer.progress import Progress, silent
 from cogsig_infer.prose import ProseCount
 from cogsig_infer.recorded import Recorded, read_recorded
 from cogsig_infer.recordings import is_export
@@ -29,6 +33,7 @@ from cogsig_infer.showing.view import View
 from cogsig_infer.summaries import READING_TIME, time_notes
 from cogsig_infer.tables import Chunk, PlainText, Source, Table, find_column, open_table_or_text
 from cogsig_infer.tables.columns import listed
+from cogsig_infer.tables.decoding import BLOCK_BYTES
 from cogsig_infer.units import UNKNOWN
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags
@@ -67,12 +72,13 @@ def show(
     if isinstance(data, Path):
         raise CogsigError("show takes the text itself. For a file, use show_file.")
     if isinstance(data, str):
-        content = _of_input(PlainText("The text", iter([data])), reading, predictor, units)
+        blocks = (data[at : at + BLOCK_BYTES] for at in range(0, len(data), BLOCK_BYTES))
+        content = _of_input(PlainText("The text", blocks), reading, predictor, units)
     elif hasattr(data, "iloc") and hasattr(data, "columns"):
         content = _of_source(data, reading, predictor, units)  # type: ignore[arg-type]
     else:
         content = _gathered(passages_of_texts(data, "text"), "The text")
-    return Painting(_view(content, predictor, chosen, title, units))
+    return Painting(_view(content, predictor, chosen, title, units, silent))
 
 
 def show_file(
@@ -84,13 +90,14 @@ def show_file(
     units: str | None = None,
     columns: Columns | None = None,
     encoding: str | None = None,
+    progress: Progress = silent,
 ) -> Painting:
     """As `show`, for a file, `-` for standard input, or the name of a known corpus of gaze."""
     predictor = model if isinstance(model, Predictor) else Predictor(model)
     chosen = _chosen(predictor, measure)
     content = _of_source(source, Reading(columns or {}, encoding=encoding), predictor, units)
     title = title or ("Standard input" if source == "-" else Path(source).name)
-    return Painting(_view(content, predictor, chosen, title, units), Path(source))
+    return Painting(_view(content, predictor, chosen, title, units, progress), Path(source))
 
 
 def _chosen(predictor: Predictor, measure: str | None) -> str:
@@ -176,16 +183,22 @@ def _check_size(name: str, words: int, size: int) -> None:
 
 
 def _view(
-    content: _Content, predictor: Predictor, measure: str, title: str, units: str | None
+    content: _Content,
+    predictor: Predictor,
+    measure: str,
+    title: str,
+    units: str | None,
+    progress: Progress,
 ) -> View:
     words = content.words
-    predicted = dict(zip(predictor.measures, predictor.score(words).astype(float).T, strict=True))
+    predicted = model_values(predictor, words, progress)
     layers = {m: Layer(m, side(m, predicted[m], unit)) for m, unit in predictor.units.items()}
     prose = predictor.prose.flags(words.text)
     notes = ProseCount(predictor.prose, len(words), float(prose.sum())).notes(title)
     notes += time_notes(predictor.units)
-    if content.recorded:
-        notes += _add_recordings(layers, content.recorded, predictor, units)
+    if gold := content.recorded:
+        system = from_model(predictor, predicted, gold, Wordings.of(gold))
+        notes += _add_recordings(layers, system, gold, units)
     language = predictor.bundle.manifest.language
     return View(
         title, predictor.name, language, words, content.opens, prose, layers, measure, notes
@@ -193,15 +206,14 @@ def _view(
 
 
 def _add_recordings(
-    layers: dict[str, Layer], gold: Recorded, predictor: Predictor, units: str | None
+    layers: dict[str, Layer], predicted: System, gold: Recorded, units: str | None
 ) -> list[str]:
     """Set recordings beside the predictions in `layers`. Returns the notes that go with them."""
-    predicted = from_model(predictor.name, predictor, gold, gold.words.sentence_hashes())
     if is_own_output(predicted, gold) or not np.nan_to_num(gold.values).any():
         return []
     system, notes = in_recorded_units(predicted, gold, units)
     for measure, values in system.values.items():
-        own, unit = str(find_column(predictor.measures, measure)), gold.units[measure]
+        own, unit = str(find_column(list(layers), measure)), gold.units[measure]
         recorded = recorded_values(gold, measure)
         if measure in system.comparable:
             unit = system.units[measure] if unit == UNKNOWN else unit

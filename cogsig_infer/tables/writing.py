@@ -99,11 +99,15 @@ def _text_writer(stream: Any, suffix: str, predicted: int, zipped: bool) -> Writ
         if header_due and delimiter:
             stream.write(packed(delimited_header(names, delimiter)))
             header_due = False
-        unwritten = memoryview(lines)
-        while unwritten:  # An unbuffered standard output may take only a part.
-            unwritten = unwritten[stream.write(unwritten) :]
+        write_all(stream, lines)
 
     return Writer(encode, write)
+
+
+def write_all(stream: Any, data: Any) -> None:
+    unwritten = memoryview(data)
+    while unwritten:  # An unbuffered standard output may take only a part.
+        unwritten = unwritten[stream.write(unwritten) :]
 
 
 def _parquet_writer(path: Path, predicted: int, stack: ExitStack) -> Writer:

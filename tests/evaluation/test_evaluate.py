@@ -119,6 +119,21 @@ def test_a_training_sentence_is_found_inside_a_passage(relabelled):
     assert evaluate(table, model).seen.words == len(passages[0].split())
 
 
+def test_a_training_sentence_is_found_in_another_edition(gold, relabelled):
+    sentences = sentences_of(gold)
+    trained_on = [sentences[0][1:], sentences[4] + sentences[5]]
+    model = relabelled("a", trained_on=trained_on)
+    evaluation = evaluate(gold.assign(text_id=gold.sentence_id // 2), model)
+    assert evaluation.seen.words == gold.sentence_id.isin([0, 4, 5]).sum()
+
+
+def test_how_accents_are_encoded_changes_nothing(gold):
+    composed, decomposed = (
+        gold.assign(word=gold.word.str.replace("e", e)) for e in ("é", "e\u0301")
+    )
+    assert evaluate(composed, units="ms") == evaluate(decomposed, units="ms")
+
+
 @pytest.mark.parametrize(("units", "milliseconds"), [("samples:500", 2), ("cmcl", 48.498)])
 def test_known_units_are_converted(gold, predicted, predictor, units, milliseconds):
     table = gold.assign(TRT=gold.TRT / milliseconds)
