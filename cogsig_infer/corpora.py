@@ -29,6 +29,9 @@ class Corpus:
     """The loss that matches the corpus's own metric."""
     dev_from: int | None = None
     """Published work holds out the sentences from this one on."""
+    one_sentence_a_screen: bool = False
+    related: tuple[str, ...] = ()
+    """Other corpora, of other texts, that help to predict this one."""
 
     @property
     def address(self) -> str:
@@ -57,6 +60,8 @@ CORPORA = {
         units=dict.fromkeys(MEASURES, CMCL),
         loss="mae",
         dev_from=600,
+        one_sentence_a_screen=True,
+        related=("provo", "meco-en"),
     ),
     "cmcl2021-test": Corpus(
         file="cmcl2021_test_unlabelled.csv",

@@ -10,11 +10,14 @@ from cogsig_infer.bundle import Bundle
 from cogsig_infer.devices import Device, open_session
 from cogsig_infer.lexicon import Lexicon, Spellings
 from cogsig_infer.words import Words
+from cogsig_kernels.context import context_windows
 from cogsig_kernels.features import cheap_features
 from cogsig_kernels.jit import Floats, Ints
 
 CHEAP = "cheap"
 GRAPH = "model.onnx"
+RANK_SHIFTS = np.array([-1, 0, 1])
+"""The words whose ranks in the lexicon the network sees; -1 stands for no word."""
 _CPU_ROWS, _CUDA_ROWS = 1024, 65_536
 """Words per call. On the CPU, every layer's output then stays in the core's cache."""
 
@@ -22,7 +25,9 @@ _CPU_ROWS, _CUDA_ROWS = 1024, 65_536
 def cheap_inputs(spellings: Spellings, offsets: Ints) -> dict[str, NDArray[Any]]:
     """The graph's inputs for the sentences at `offsets` of a batch. Training uses them too."""
     of_word = spellings.of_word[offsets[0] : offsets[-1]]
-    return {"features": cheap_features(spellings.values, of_word, offsets - offsets[0])}
+    offsets = offsets - offsets[0]
+    ranks = context_windows(spellings.ranks.take(of_word)[:, None], offsets, RANK_SHIFTS, -1)
+    return {"features": cheap_features(spellings.values, of_word, offsets), "ranks": ranks[:, :, 0]}
 
 
 def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
@@ -34,11 +39,13 @@ def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
     if session.get_outputs()[0].shape[1:] != [measures]:
         raise bundle.damaged(f"{GRAPH} does not predict {measures} measures")
 
+    wanted = [described.name for described in session.get_inputs()]
+
     def run(inputs: dict[str, NDArray[Any]]) -> Floats:
         count = len(inputs["features"])
         if count == 1:  # A lone row takes another matrix routine, which rounds differently.
             inputs = {name: values.repeat(2, axis=0) for name, values in inputs.items()}
-        predicted: Floats = session.run(None, inputs)[0]
+        predicted: Floats = session.run(None, {name: inputs[name] for name in wanted})[0]
         return predicted[:count]
 
     def score(words: Words) -> Floats:

@@ -1,5 +1,7 @@
 """Split sentences so that no wording is on both sides."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
@@ -27,3 +29,9 @@ def held_out(data: Recorded, seed: int) -> tuple[Flags, str]:
     if data.corpus and (first := data.corpus.dev_from):
         return np.arange(len(hashes)) >= first, f"the dev split (sentences {first} on)"
     return folds_by_wording(data.words, 5, seed) == 0, "a fifth of the sentences, held out"
+
+
+def without(data: Recorded, held: Sequence[Recorded]) -> Recorded:
+    """`data`, less every sentence whose wording is held out of any corpus."""
+    hashes = np.concatenate([part.words.sentence_hashes() for part in held])
+    return data.take(np.flatnonzero(~np.isin(data.words.sentence_hashes(), hashes)))

@@ -1,6 +1,6 @@
 """Train a gaze model: fit, score on held-out sentences, fit on everything, write the bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,20 +13,23 @@ from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.metrics import agreement
 from cogsig_infer.predictor import Predictor
-from cogsig_infer.recorded import Recorded, read_recorded
+from cogsig_infer.recorded import Recorded
 from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Source
+from cogsig_infer.units import UNKNOWN
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 from cogsig_train.checkpoints import checkpoint_folder, discard
-from cogsig_train.folds import held_out
+from cogsig_train.folds import held_out, without
+from cogsig_train.gathering import as_one, read_corpora
+from cogsig_train.pooling import Pooled, credits_of, in_natural_units
 from cogsig_train.recipes import OWN_LOSSES, Fitted, Loss, Settings, check_options, load_recipe
 
 DEFAULT_DATA = "cmcl2021"
 
 
 def train(
-    data: Source = DEFAULT_DATA,
+    data: "Source | Sequence[Source]" = DEFAULT_DATA,
     *,
     output: str | Path,
     recipe: str = "fast",
@@ -35,34 +38,53 @@ def train(
     encoding: str | None = None,
     units: str | None = None,
     refit: bool = True,
+    on_note: Callable[[str], None] = lambda note: None,
     **settings: Any,
 ) -> Bundle:
-    """Train on a word table or a known corpus. `settings` are the fields of `Settings`.
+    """Train on word tables, recordings or known corpora. `settings` are the fields of `Settings`.
 
     The held-out scores are in the returned bundle's manifest. Without `refit`, the bundle is the
     very model that was scored; with it, one that has then seen every sentence.
     """
     fit = load_recipe(recipe)
     check_target(output)
-    recorded = read_recorded(
-        data, measures=measures, columns=columns, encoding=encoding, units=units
-    )
+    corpora = read_corpora(data, measures, columns=columns, encoding=encoding, units=units)
+    for corpus in corpora:
+        for note in corpus.notes:
+            on_note(note)
     checkpoints = checkpoint_folder(recipe, str(Path(output).resolve()))
-    chosen = replace(settings_for(recorded, recipe, settings), checkpoints=checkpoints)
-    scored, split = held_out(recorded, chosen.seed)
-    seen, unseen = recorded.take(np.flatnonzero(~scored)), recorded.take(np.flatnonzero(scored))
+    chosen = replace(settings_for(corpora, recipe, settings), checkpoints=checkpoints)
+
+    splits = [held_out(corpus, chosen.seed) for corpus in corpora]
+    unseen = [
+        c.take(np.flatnonzero(scored)) for c, (scored, _) in zip(corpora, splits, strict=True)
+    ]
+    seen = as_one([without(corpus, unseen) for corpus in corpora], chosen.language)
     fitted = fit(seen, chosen)
-    predicted = predict_with(fitted, seen, chosen, unseen.words)
-    scores = {
-        "split": split,
-        "words": len(unseen.words),
-        "measures": agreement(unseen.values, predicted, unseen.measures),
-    }
+    predicted = predict_with(fitted, seen, chosen, Words.join([part.words for part in unseen]))
+    parts = np.split(predicted, np.cumsum([len(part.words) for part in unseen])[:-1])
+    scores = [
+        {"corpus": part.name, "split": split, "words": len(values), **_scores(part, values, seen)}
+        for part, values, (_, split) in zip(unseen, parts, splits, strict=True)
+    ]
     if refit:
-        seen, fitted = recorded, fit(recorded, chosen)
-    bundle = _write(output, recipe, fitted, seen, chosen, scores)
+        seen = as_one(corpora, chosen.language)
+        fitted = fit(seen, chosen)
+    bundle = _write(output, recipe, fitted, seen, chosen, {**scores[0], "others": scores[1:]})
     discard(checkpoints)
     return bundle
+
+
+def _scores(recorded: Recorded, predicted: Floats, learnt: Recorded) -> dict[str, Any]:
+    """Where a corpus's scale cannot be turned into the model's, there are only correlations."""
+    pooled = isinstance(learnt, Pooled)
+    recorded = in_natural_units(recorded) if pooled else recorded
+    columns = [learnt.measures.index(name) for name in recorded.measures]
+    scores = agreement(recorded.values, predicted[:, columns], recorded.measures)
+    for name, unit in recorded.units.items():
+        if pooled and (unit == UNKNOWN or unit != learnt.units[name]):
+            scores[name]["mae"] = np.nan
+    return {"measures": scores}
 
 
 def predict_with(fitted: Fitted, data: Recorded, settings: Settings, words: Words) -> Floats:
@@ -73,13 +95,21 @@ def predict_with(fitted: Fitted, data: Recorded, settings: Settings, words: Word
         return Predictor(bundle.folder, device=device, threads=settings.threads).score(words)
 
 
-def settings_for(data: Recorded, recipe: str, given: dict[str, Any]) -> Settings:
+def settings_for(
+    data: Recorded | Sequence[Recorded], recipe: str, given: dict[str, Any]
+) -> Settings:
     """What the caller gave, else what the corpus declares, else the defaults."""
-    declared = data.corpus and {"loss": data.corpus.loss, "language": data.corpus.language}
+    corpora = [data] if isinstance(data, Recorded) else data
+    known = [one.corpus for one in corpora if one.corpus]
+    if len({corpus.language for corpus in known}) > 1:
+        raise CogsigError("These corpora are in different languages, and a model has one.")
+    declared: dict[str, Any] = {"language": known[0].language} if known else {}
+    if len(known) == len(corpora) == 1:
+        declared["loss"] = known[0].loss
     given = {name: value for name, value in given.items() if value is not None}
     check_options(recipe, given)
     own = {"loss": OWN_LOSSES[recipe]} if recipe in OWN_LOSSES else {}
-    settings = replace(Settings(), **{**(declared or {}), **own, **given})
+    settings = replace(Settings(), **{**declared, **own, **given})
     if settings.loss not in get_args(Loss):
         raise CogsigError(f"There is no loss {settings.loss!r}. Choose squared or mae.")
     if not 0 <= settings.seed < 2**31:
@@ -101,7 +131,7 @@ def _write(
         language=settings.language,
         measures=data.units,
         features=fitted.features,
-        corpora=[data.credit(), *fitted.credits],
+        corpora=[*credits_of(data), *fitted.credits],
         seed=settings.seed,
         scores=scores,
         settings={"loss": settings.loss, **fitted.settings},

@@ -46,13 +46,13 @@ def print_scores(units: dict[str, str], scores: dict[str, Any]) -> None:
         print_table(["measure", "unit"], list(units.items()))
         print_table(["held-out score", ""], list(scores.items()))
         return
-    metrics = ("mae", "pearson", "spearman")
-    rows = [
-        [measure, unit, *(scores["measures"].get(measure, {}).get(m) for m in metrics)]
-        for measure, unit in units.items()
-    ]
-    if len(rows) > 1 and set(units.values()) == {"cmcl"}:  # One scale, so the mean has a meaning.
-        columns = list(zip(*rows, strict=True))[2:]
-        rows.append(["mean", "", *(None if None in c else sum(c) / len(c) for c in columns)])
-    print(printable(f"Scores on {scores['split']}, {scores['words']:,} words:"))
-    print_table(["measure", "unit", "MAE", "Pearson", "Spearman"], rows)
+    for part in [scores, *scores.get("others", [])]:
+        rows = [
+            [measure, units.get(measure), *(found.get(m) for m in ("mae", "pearson", "spearman"))]
+            for measure, found in part["measures"].items()
+        ]
+        if len(rows) > 1 and set(units.values()) == {"cmcl"}:  # One scale, so a mean has a meaning.
+            columns = list(zip(*rows, strict=True))[2:]
+            rows.append(["mean", "", *(None if None in c else sum(c) / len(c) for c in columns)])
+        print(printable(f"Scores on {part['corpus']}, {part['split']}, {part['words']:,} words:"))
+        print_table(["measure", "unit", "MAE", "Pearson", "Spearman"], rows)

@@ -17,7 +17,7 @@ def train(
     ],
     data: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[DATA]...", help="A word table, recordings or a known corpus."),
+        typer.Argument(metavar="[DATA]...", help="Word tables, recordings or known corpora."),
     ] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME", help="How to train.")] = "fast",
     measures: Annotated[
@@ -33,6 +33,14 @@ def train(
     ] = None,
     language: Annotated[
         str | None, typer.Option(metavar="CODE", help="The text's language; by default en.")
+    ] = None,
+    language_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="The ensemble's causal model: GPT-2, or none."),
+    ] = None,
+    borrow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DATA", help="Other corpora for the ensemble to draw on, or none."),
     ] = None,
     refit: Annotated[
         bool, typer.Option(help="After scoring held-out sentences, train on them too.")
@@ -81,6 +89,7 @@ def train(
     if recipe == "bridge":
         bridge.refuse(for_paper, "gaze recipes")
         for_gaze = {"measures": measures, "loss": loss, "text": text, "language": language}
+        for_gaze |= {"language_model": language_model, "borrow": borrow}
         bridge.refuse({**for_gaze, "units": units, "no_refit": not refit}, "gaze recipes")
         shared = {"encoding": encoding, "seed": seed, "device": device, "threads": threads}
         bridge.train_bridge(
@@ -93,14 +102,12 @@ def train(
         )
         return
     bridge.refuse({**for_bridges, "no_encoder": no_encoder}, "--recipe bridge")
-    if data and len(data) > 1:
-        raise typer.BadParameter("give one table, or pool recordings with cogsig prepare")
 
     import cogsig_train
 
     with progress_bar() as progress:
         bundle = cogsig_train.train(
-            data[0] if data else "cmcl2021",
+            data or "cmcl2021",
             output=output,
             recipe=recipe,
             measures=options.names(measures),
@@ -108,8 +115,11 @@ def train(
             encoding=encoding,
             units=units,
             refit=refit,
+            on_note=notice,
             loss=loss,
             text=text,
+            language_model=language_model,
+            borrow=options.names(borrow),
             language=language,
             seed=seed,
             device=device,

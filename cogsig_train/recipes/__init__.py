@@ -14,6 +14,8 @@ from cogsig_infer.recorded import Recorded
 _PAPER = ("encoder", "features", "tune")
 RECIPES: dict[str, tuple[str, ...]] = {
     "fast": ("text",),
+    "ensemble": ("language_model", "borrow"),
+    "distilled": ("language_model", "borrow", "text"),
     "lgbm": _PAPER,
     "ann": (*_PAPER, "epochs"),
     "cnn": (*_PAPER, "epochs", "context", "filters", "pooling"),
@@ -39,6 +41,10 @@ class Settings:
     progress: Progress = silent
     text: Sequence[str | Path] = ()
     """More text, without gaze, for the teachers to label."""
+    language_model: str | Path | None = None
+    """A causal Hugging Face model's name or folder, or `none`; by default GPT-2."""
+    borrow: Sequence[str | Path] = ()
+    """Other corpora whose models' predictions become features, or `none`."""
     encoder: str | Path | None = None
     """A Hugging Face encoder's name or folder. Here and below, None means the paper's choice."""
     features: Sequence[str] | None = None

@@ -1,16 +1,33 @@
 """`fast`: trees on cheap features, distilled into a small network."""
 
 from cogsig_infer.recorded import Recorded
-from cogsig_infer.student import CHEAP, GRAPH, cheap_inputs
-from cogsig_train.frequencies import CREDIT, build_lexicon
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats
+from cogsig_train.distilling import Teacher, inputs_of, lesson, spliced_text, student_bundle
+from cogsig_train.pooling import usable_features, word_weights
 from cogsig_train.recipes import Fitted, Settings
-from cogsig_train.student import distil
-from cogsig_train.trees import fit_trees, predict_trees
+from cogsig_train.trees import Forest, fit_trees, predict_trees
+from cogsig_train.unlabelled import read_text, text_credits
+
+_MOST_TEXT = 500_000
 
 
 def fit(data: Recorded, settings: Settings) -> Fitted:
-    lexicon = build_lexicon(settings.language)
-    features = cheap_inputs(lexicon.spell(data.words.text), data.words.offsets)["features"]
-    trees = fit_trees(features, data.values, settings)
-    graph = distil(features, predict_trees(trees, features, settings), settings)
-    return Fitted({GRAPH: graph, **lexicon.files()}, [CHEAP], credits=[CREDIT])
+    more = read_text(settings.text, _MOST_TEXT)
+    teacher = cheap_trees(data, settings)
+    lessons = [
+        lesson(teacher, spliced_text(data, more, settings), settings, share=0.95),
+        lesson(teacher, data.words, settings, share=0.05),
+    ]
+    if more:
+        lessons.append(lesson(teacher, Words.join(more), settings, share=0.3))
+    return student_bundle(lessons, data, settings, text_credits(settings.text))
+
+
+def cheap_trees(data: Recorded, settings: Settings) -> Teacher:
+    def features(words: Words) -> Floats:
+        every: Floats = inputs_of(words, settings)["features"]
+        return every[:, usable_features(data)]
+
+    trees = fit_trees(features(data.words), data.values, word_weights(data), settings, Forest())
+    return lambda words: predict_trees(trees, features(words), settings)

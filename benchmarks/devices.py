@@ -1,0 +1,29 @@
+"""Time the student and the committee on each device, at the size of the CMCL data."""
+
+import numpy as np
+import torch
+from timing import call
+
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.words import Words
+from cogsig_kernels.features import FEATURES
+from cogsig_train.committee import fit_committee
+from cogsig_train.recipes import Settings
+from cogsig_train.student import Lesson, distil
+
+if __name__ == "__main__":
+    random = np.random.default_rng(0)
+    features = random.normal(size=(300_000, len(FEATURES))).astype(np.float32)
+    inputs = {
+        "features": features,
+        "ranks": random.integers(999, size=(300_000, 3), dtype=np.int32),
+    }
+    values = np.abs(features[:, :5])
+    data = Recorded("noise", Words.from_sentences([]), values, dict.fromkeys("abcde", "unknown"))
+    for device in ("cuda", "cpu") if torch.cuda.is_available() else ("cpu",):
+        settings = Settings(device=device, threads=2)
+        torch.ones(8, 8, device=device).matmul(torch.ones(8, 8, device=device)).cpu()
+        student = call(lambda s=settings: distil([Lesson(inputs, values)], data, s))
+        some = features[:16_000], values[:16_000], np.ones(16_000)
+        committee = call(lambda s=settings, some=some: fit_committee(*some, s))
+        print(f"{device}: student {student:.1f} s, committee {committee:.1f} s", flush=True)

@@ -1,0 +1,47 @@
+"""Cross-validate recipes on the same five folds of CMCL sentences 0-599.
+
+Settings are chosen here, never on the dev split: `python benchmarks/recipes.py trees fast`.
+"""
+
+import argparse
+import time
+
+import numpy as np
+
+from cogsig_infer.recorded import read_recorded
+from cogsig_train.folds import folds_by_wording
+from cogsig_train.recipes import load_recipe
+from cogsig_train.recipes.fast import cheap_trees
+from cogsig_train.training import predict_with, settings_for
+
+FOLDS = 5
+
+
+def cross_validate(recipe: str, **given: object) -> np.ndarray:
+    """Each word's absolute errors. `trees` stands for the teachers of the `fast` recipe."""
+    data = read_recorded("cmcl2021").take(np.arange(600))
+    settings = settings_for(data, "fast" if recipe == "trees" else recipe, given)
+    folds = folds_by_wording(data.words, FOLDS, seed=0)
+    errors = np.empty_like(data.values)
+    for fold in range(FOLDS):
+        seen, unseen = (data.take(np.flatnonzero(part)) for part in (folds != fold, folds == fold))
+        if recipe == "trees":
+            predicted = cheap_trees(seen, settings)(unseen.words)
+        else:
+            fitted = load_recipe(recipe)(seen, settings)
+            predicted = predict_with(fitted, seen, settings, unseen.words)
+        errors[folds[data.words.sentence_of_word] == fold] = np.abs(predicted - unseen.values)
+    return errors
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="+")
+    parser.add_argument("--text", nargs="*", default=[])
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    for name in arguments.recipes:
+        start = time.perf_counter()
+        text = arguments.text if name in ("fast", "distilled") else []
+        mae = cross_validate(name, text=text, threads=arguments.threads).mean(0)
+        print(f"{name}: MAE {mae.mean():.3f} {mae.round(3)}, {time.perf_counter() - start:.0f} s")

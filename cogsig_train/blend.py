@@ -1,0 +1,114 @@
+"""The most accurate model: trees and a committee of networks, blended, on rich features."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from cogsig_infer.devices import open_session
+from cogsig_infer.encoders.groups import Inputs
+from cogsig_infer.encoders.head import run_head
+from cogsig_infer.encoders.surprisal import STATES
+from cogsig_infer.encoders.transformer import LANGUAGE_MODEL
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.recorded import Recorded, read_recorded
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats
+from cogsig_train.bounds import bounded
+from cogsig_train.committee import fit_committee
+from cogsig_train.distilling import inputs_of
+from cogsig_train.encoders.cache import DEFAULT_LANGUAGE_MODEL, Exported, exported
+from cogsig_train.export import Graph
+from cogsig_train.pooling import SHARED_FEATURES, usable_features, word_weights
+from cogsig_train.recipes import Settings
+from cogsig_train.rich_features import Projection, RichFeatures
+from cogsig_train.tree_export import add_trees, check_trees
+from cogsig_train.trees import Forest, fit_trees
+
+NONE = "none"
+TREE_SHARE = 0.4
+_FOREST = Forest(leaves=20, feature_fraction=0.25)
+_BORROWED_FOREST = Forest(trees=750, learning_rate=0.05, leaves=8, feature_fraction=0.5)
+
+
+@dataclass(frozen=True)
+class Blend:
+    graph: bytes
+    language_model: Exported | None
+    settings: Settings
+
+    def __call__(self, words: Words) -> Floats:
+        inputs = _inputs(words, self.language_model, self.settings)
+        return _run(self.graph, inputs, words, self.settings)
+
+
+def language_model_of(settings: Settings) -> Exported | None:
+    if settings.language_model is None and settings.language != "en":
+        raise CogsigError(
+            f"GPT-2 reads English. Name a causal model for {settings.language} with "
+            f"--language-model, or give --language-model {NONE}."
+        )
+    name = settings.language_model or DEFAULT_LANGUAGE_MODEL
+    return None if name == NONE else exported(name, LANGUAGE_MODEL, settings)
+
+
+def borrowed_corpora(data: Recorded, settings: Settings) -> list[Recorded]:
+    """The corpora that `--borrow` names, or else those that a known corpus declares as related."""
+    names = settings.borrow or (data.corpus.related if data.corpus else ())
+    corpora = [read_recorded(name) for name in names if name != NONE]
+    for corpus in corpora:
+        if np.isin(corpus.words.sentence_hashes(), data.words.sentence_hashes()).mean() > 0.05:
+            raise CogsigError(
+                f"{corpus.name} shares sentences with {data.name}, so borrowing from it would "
+                "inflate the held-out scores. Borrow from corpora of other texts."
+            )
+    return corpora
+
+
+def fit_blend(
+    data: Recorded, borrowed: list[Recorded], language_model: Exported | None, settings: Settings
+) -> Blend:
+    inputs = _inputs(data.words, language_model, settings)
+    states = inputs.get(STATES)
+    rich = RichFeatures(
+        usable_features(data),
+        [booster for corpus in borrowed for booster in _trees_of(corpus, settings)],
+        None if states is None else Projection.fit(states, data.words, settings.seed),
+    )
+    graph = Graph()
+    graph.output("rich", rich.add_to(graph), ["rows", "features"])
+    features, weights = _run(graph.serialize(), inputs, data.words, settings), word_weights(data)
+    trees = fit_trees(features, data.values, weights, settings, _FOREST)
+    check_trees(trees, features)
+    committee = fit_committee(features, data.values, weights, settings)
+
+    graph = Graph()
+    value = rich.add_to(graph)
+    shares = np.array(TREE_SHARE, np.float32), np.array(1 - TREE_SHARE, np.float32)
+    votes = add_trees(graph, value, trees), committee.add_to(graph, value)
+    gaze = graph.op("Add", *(graph.op("Mul", *pair) for pair in zip(votes, shares, strict=True)))
+    graph.output("gaze", bounded(graph, gaze, data), ["rows", len(data.measures)])
+    return Blend(graph.serialize(), language_model, settings)
+
+
+def blend_credits(
+    borrowed: list[Recorded], language_model: Exported | None
+) -> list[dict[str, Any]]:
+    return [source.credit() for source in (*borrowed, language_model) if source is not None]
+
+
+def _trees_of(corpus: Recorded, settings: Settings) -> list[lightgbm.Booster]:
+    features = inputs_of(corpus.words, settings)["features"][:, SHARED_FEATURES]
+    smooth = replace(settings, loss="squared")
+    return fit_trees(features, corpus.values, word_weights(corpus), smooth, _BORROWED_FOREST)
+
+
+def _inputs(words: Words, language_model: Exported | None, settings: Settings) -> Inputs:
+    return inputs_of(words, settings) | (
+        language_model.inputs(words, settings) if language_model else {}
+    )
+
+
+def _run(graph: bytes, inputs: Inputs, words: Words, settings: Settings) -> Floats:
+    return run_head(open_session(graph, "cpu", settings.threads), inputs, words.offsets)

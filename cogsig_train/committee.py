@@ -1,0 +1,108 @@
+"""A committee of small networks, trained side by side on the recordings and then averaged."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cogsig_kernels.jit import Doubles, Floats
+from cogsig_train.descent import Schedule, as_array, descend, mean_and_spread
+from cogsig_train.export import Graph, check_parity
+from cogsig_train.hardware import repeatable, torch_device
+from cogsig_train.recipes import Settings
+
+MEMBERS = 5
+_HIDDEN = (128, 64)
+_RAMPS = 4
+_DROPOUT = 0.2
+_BATCH = 256
+_EPOCHS = 12
+
+
+class Committee(nn.Module):
+    def __init__(self, features: Floats, values: Doubles) -> None:
+        super().__init__()
+        self.ramp_weights, self.ramp_biases = _ramps(features)
+        self.mean, self.spread = mean_and_spread(values)
+        sizes = list(pairwise((len(self.ramp_biases), *_HIDDEN, values.shape[1])))
+        self.weights = nn.ParameterList(
+            (torch.rand(MEMBERS, *size) * 2 - 1) / size[0] ** 0.5 for size in sizes
+        )
+        self.biases = nn.ParameterList(torch.zeros(MEMBERS, 1, size[1]) for size in sizes)
+
+    def prepared(self, features: Floats) -> Tensor:
+        return torch.from_numpy((features @ self.ramp_weights + self.ramp_biases).clip(-1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Members × words × inputs to members × words × standardised measures."""
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if layer:
+                x = nn.functional.dropout(x.relu(), _DROPOUT, self.training)
+            x = torch.baddbmm(biases, x, weights)
+        return x
+
+    def add_to(self, graph: Graph, features: str) -> str:
+        value = graph.op("Gemm", features, self.ramp_weights, self.ramp_biases)
+        value = graph.op("Clip", value, *(np.array(edge, np.float32) for edge in (-1, 1)))
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            value = graph.op("Relu", value) if layer else value
+            value = graph.op("Add", graph.op("MatMul", value, as_array(weights)), as_array(biases))
+        value = graph.op("ReduceMean", value, axes=[0], keepdims=0)
+        return graph.op("Add", graph.op("Mul", value, self.spread), self.mean)
+
+
+def _ramps(features: Floats) -> tuple[Floats, Floats]:
+    """An affine map to ramps between each feature's quantiles, for use with a clip to ±1.
+
+    They let a network bend its response where a tree would split, and they bound odd input.
+    """
+    ramps = []
+    for column, values in enumerate(features.T):
+        edges = np.unique(np.quantile(values, np.linspace(0, 1, _RAMPS + 1)))
+        middle, reach = values.mean(), 2.5 * values.std()
+        spans = [*pairwise(edges), *([(middle - reach, middle + reach)] * (len(edges) > 2))]
+        ramps += [(column, low, high) for low, high in spans if high - low > 1e-3 * reach]
+    weights = np.zeros((features.shape[1], len(ramps)), np.float32)
+    for place, (column, low, high) in enumerate(ramps):
+        weights[column, place] = 2 / (high - low)
+    return weights, np.array([(low + high) / (low - high) for _, low, high in ramps], np.float32)
+
+
+def fit_committee(
+    features: Floats, values: Doubles, weights: Doubles, settings: Settings
+) -> Committee:
+    device = torch_device(settings.device)
+    with repeatable(settings.seed, settings.threads):
+        committee = Committee(features, values).to(device)
+        standard = (values - committee.mean) / committee.spread
+        counted = ~np.isnan(values) * weights[:, None]
+        x = committee.prepared(features).to(device)
+        y, weight = (
+            torch.tensor(np.nan_to_num(a), device=device).float() for a in (standard, counted)
+        )
+        # Smooth L1 is squared loss below `beta`, and absolute loss above it.
+        beta = 0.2 if settings.loss == "mae" else 100.0
+
+        def loss() -> Tensor:
+            rows = torch.randint(len(x), (MEMBERS, _BATCH), device=device)
+            errors = nn.functional.smooth_l1_loss(
+                committee(x[rows]), y[rows], beta=beta, reduction="none"
+            )
+            return (errors * weight[rows]).mean()
+
+        plan = Schedule(max(_EPOCHS * len(x) // _BATCH, 100), learning_rate=3e-3, weight_decay=0.05)
+        descend(committee, loss, plan, settings, "Fitting networks")
+    _check(committee, features)
+    return committee
+
+
+def _check(committee: Committee, features: Floats) -> None:
+    graph = Graph()
+    gaze = committee.add_to(graph, graph.input("features", ["words", features.shape[1]]))
+    graph.output("gaze", gaze, ["words", len(committee.mean)])
+    cases = []
+    for rows in (features[:1], features[:500]):
+        standard = as_array(committee(committee.prepared(rows).expand(MEMBERS, -1, -1)).mean(0))
+        cases.append(({"features": rows}, [standard * committee.spread + committee.mean]))
+    check_parity(graph.serialize(), cases)

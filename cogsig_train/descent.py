@@ -1,0 +1,50 @@
+"""The training loop of the small gaze networks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from cogsig_train.recipes import Settings
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    weight_decay: float
+
+
+def descend(
+    network: nn.Module, loss: Callable[[], Tensor], plan: Schedule, settings: Settings, stage: str
+) -> None:
+    """Lower `loss`, which draws its own batch: AdamW, with one cycle of the learning rate."""
+    optimiser = torch.optim.AdamW(
+        network.parameters(), plan.learning_rate, weight_decay=plan.weight_decay, fused=True
+    )
+    cycle = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, plan.learning_rate, total_steps=plan.steps, pct_start=0.1
+    )
+    for step in range(plan.steps):
+        if step % 50 == 0:
+            settings.progress(stage, step, plan.steps)
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        cycle.step()
+    network.eval().cpu()
+
+
+def mean_and_spread(values: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Of each column, without its NaNs. A constant column's spread is 1, so it can be divided by."""
+    mean, spread = np.nanmean(values, 0, np.float64), np.nanstd(values, 0, np.float64)
+    varies = spread > 1e-6 * np.abs(mean)
+    return mean.astype(np.float32), np.where(varies, spread, 1).astype(np.float32)
+
+
+def as_array(tensor: Tensor) -> NDArray[np.float32]:
+    return tensor.detach().cpu().numpy()

@@ -1,0 +1,46 @@
+"""From teachers to a bundle that scores a million words a second."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.student import CHEAP, GRAPH, cheap_inputs
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Floats
+from cogsig_train.frequencies import CREDIT, build_lexicon
+from cogsig_train.recipes import Fitted, Settings
+from cogsig_train.splicing import spliced
+from cogsig_train.student import Lesson, distil
+
+Teacher = Callable[[Words], Floats]
+
+_MOST_SPLICED = 300_000
+_SPLICED_PER_WORD = 40
+
+
+def inputs_of(words: Words, settings: Settings) -> dict[str, Any]:
+    return cheap_inputs(build_lexicon(settings.language).spell(words.text), words.offsets)
+
+
+def lesson(teacher: Teacher, words: Words, settings: Settings, share: float) -> Lesson:
+    return Lesson(inputs_of(words, settings), teacher(words), share)
+
+
+def spliced_text(data: Recorded, more: Sequence[Words], settings: Settings) -> Words:
+    """Enough new sentences that a student meets the training words in every position."""
+    random = np.random.default_rng(settings.seed)
+    size = min(_SPLICED_PER_WORD * len(data.words), _MOST_SPLICED)
+    if not more:
+        return spliced(data.words, size, random)
+    return Words.join(
+        [spliced(words, size // 2, random) for words in (data.words, Words.join(more))]
+    )
+
+
+def student_bundle(
+    lessons: Sequence[Lesson], data: Recorded, settings: Settings, credits: Sequence[dict[str, Any]]
+) -> Fitted:
+    files = {GRAPH: distil(lessons, data, settings), **build_lexicon(settings.language).files()}
+    return Fitted(files, [CHEAP], credits=[CREDIT, *credits])

@@ -1,0 +1,138 @@
+"""Several corpora as one: their scales matched, and what is due to their screens taken out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from cogsig_infer.errors import CogsigError
+from cogsig_infer.lexicon import Lexicon
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.student import cheap_inputs
+from cogsig_infer.units import MEASURES, NATURAL_UNITS, PROPORTION, natural_factor
+from cogsig_infer.words import Words
+from cogsig_kernels.features import EDGES, FEATURES, NEIGHBOURS
+from cogsig_kernels.jit import Doubles, Floats
+from cogsig_kernels.spelling import SPELLING
+
+SHARED_FEATURES = [FEATURES.index(name) for name in (*SPELLING, *NEIGHBOURS, *EDGES)]
+"""Those that mean the same on any screen. They come first in `FEATURES`."""
+_DIFFICULTY = [FEATURES.index(name) for name in ("length", "zipf")]
+
+
+@dataclass(frozen=True)
+class Pooled(Recorded):
+    weights: Doubles = field(default_factory=lambda: np.empty(0))
+    sources: Sequence[dict[str, Any]] = ()
+
+
+def usable_features(data: Recorded) -> list[int]:
+    return SHARED_FEATURES if isinstance(data, Pooled) else list(range(len(FEATURES)))
+
+
+def word_weights(data: Recorded) -> Doubles:
+    return data.weights if isinstance(data, Pooled) else np.ones(len(data.words))
+
+
+def credits_of(data: Recorded) -> list[dict[str, Any]]:
+    return list(data.sources) if isinstance(data, Pooled) else [data.credit()]
+
+
+def in_natural_units(data: Recorded) -> Recorded:
+    """Milliseconds, fixations and proportions, for the measures whose unit is known."""
+    factors = {name: natural_factor(name, unit) for name, unit in data.units.items()}
+    units = {
+        name: NATURAL_UNITS.get(name, unit) if factors[name] else unit
+        for name, unit in data.units.items()
+    }
+    return replace(data, values=data.values * [f or 1 for f in factors.values()], units=units)
+
+
+def pool(corpora: Sequence[Recorded], lexicon: Lexicon) -> Pooled:
+    """Each measure takes its scale from the first corpus that has it in known units.
+
+    Every corpus weighs the same, since a large one would otherwise drown the others.
+    """
+    corpora = [in_natural_units(corpus) for corpus in corpora]
+    features = [
+        cheap_inputs(lexicon.spell(c.words.text), c.words.offsets)["features"] for c in corpora
+    ]
+    columns = [_without_screen(c, x) for c, x in zip(corpora, features, strict=True)]
+    measures = list(dict.fromkeys(name for corpus in corpora for name in corpus.measures))
+    measures.sort(key=[*MEASURES, *measures].index)
+    units, values = {}, [np.full((len(c.words), len(measures)), np.nan) for c in corpora]
+    for place, measure in enumerate(measures):
+        having = [at for at, corpus in enumerate(corpora) if measure in corpus.units]
+        known = (at for at in having if natural_factor(measure, corpora[at].units[measure]))
+        reference = next(known, having[0])
+        units[measure] = corpora[reference].units[measure]
+        usual = _difficulty_model(features[reference], columns[reference][measure])
+        for at in having:
+            own = columns[at][measure]
+            matched = own if at == reference else _matched(own, features[at], usual)
+            if matched is None:
+                raise CogsigError(
+                    f"{measure} in {corpora[at].name} does not rise and fall with {measure} in "
+                    f"{corpora[reference].name}, so they cannot be one measure. Rename one."
+                )
+            values[at][:, place] = matched.clip(*_possible(measure, units[measure]))
+    weights = np.concatenate([np.full(len(c.words), 1 / len(c.words)) for c in corpora])
+    return Pooled(
+        " + ".join(corpus.name for corpus in corpora),
+        Words.join([corpus.words for corpus in corpora]),
+        np.concatenate(values),
+        units,
+        weights=weights / weights.mean(),
+        sources=[corpus.credit() for corpus in corpora],
+    )
+
+
+def _possible(measure: str, unit: str) -> tuple[float, float]:
+    if unit != NATURAL_UNITS.get(measure):
+        return -np.inf, np.inf
+    return 0.0, 1.0 if unit == PROPORTION else np.inf
+
+
+def _without_screen(corpus: Recorded, features: Floats) -> dict[str, Doubles]:
+    """Each measure, less what a screen that shows one sentence at a time does to it."""
+    values = corpus.values.copy()
+    if corpus.corpus and corpus.corpus.one_sentence_a_screen:
+        # The eyes start on the first word, and wait on the last: neither is read as in a text.
+        values[features[:, [FEATURES.index("first"), FEATURES.index("last")]].any(1)] = np.nan
+        values -= np.column_stack([_layout_effect(features, column) for column in values.T])
+    return dict(zip(corpus.measures, values.T, strict=True))
+
+
+def _layout_effect(features: Floats, values: Doubles) -> Doubles:
+    """What place and line breaks add to each word, once the words themselves are allowed for."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    known = ~np.isnan(values)
+    words = len(SHARED_FEATURES) - len(EDGES)
+    parts = np.zeros((2, len(values)))
+    for turn in (0, 1, 0, 1):  # Each part in turn explains what the other leaves.
+        columns = features[:, words:] if turn else features[:, :words]
+        trees = HistGradientBoostingRegressor(max_iter=60, max_depth=4, early_stopping=False)
+        trees.fit(columns[known], (values - parts[1 - turn])[known])
+        parts[turn] = trees.predict(columns)
+    return np.asarray(parts[1] - parts[1, known].mean())
+
+
+def _design(features: Floats) -> Doubles:
+    return np.column_stack([np.ones(len(features)), features[:, _DIFFICULTY]])
+
+
+def _difficulty_model(features: Floats, values: Doubles) -> Doubles:
+    known = ~np.isnan(values)
+    return np.asarray(np.linalg.lstsq(_design(features[known]), values[known])[0])
+
+
+def _matched(values: Doubles, features: Floats, usual: Doubles) -> Doubles | None:
+    """`values` on the scale at which the reference's readers would have read these very words.
+
+    Matching means alone would mistake a harder text for slower readers.
+    """
+    known = ~np.isnan(values)
+    slope, intercept = np.polyfit(_design(features[known]) @ usual, values[known], 1)
+    return (values - intercept) / slope if slope > 0 else None

@@ -1,0 +1,27 @@
+"""`distilled`: the ensemble, taught to a network as small and fast as that of `fast`."""
+
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.words import Words
+from cogsig_train.blend import blend_credits, borrowed_corpora, fit_blend, language_model_of
+from cogsig_train.distilling import lesson, spliced_text, student_bundle
+from cogsig_train.recipes import Fitted, Settings
+from cogsig_train.unlabelled import read_text, text_credits
+
+_MOST_TEXT = 50_000
+"""A language model reads only some hundreds of words a second."""
+
+
+def fit(data: Recorded, settings: Settings) -> Fitted:
+    more = read_text(settings.text, _MOST_TEXT)
+    borrowed, language_model = borrowed_corpora(data, settings), language_model_of(settings)
+    # Spliced sentences would astonish a language model, so a blend without one labels them.
+    plain = fit_blend(data, borrowed, None, settings)
+    full = fit_blend(data, borrowed, language_model, settings) if language_model else plain
+    lessons = [
+        lesson(plain, spliced_text(data, more, settings), settings, share=0.5),
+        lesson(full, data.words, settings, share=0.2),
+    ]
+    if more:
+        lessons.append(lesson(full, Words.join(more), settings, share=0.3))
+    credits = [*blend_credits(borrowed, language_model), *text_credits(settings.text)]
+    return student_bundle(lessons, data, settings, credits)

@@ -1,0 +1,18 @@
+"""`ensemble`: the most accurate recipe. Its bundle holds a language model."""
+
+from cogsig_infer.encoders.transformer import LANGUAGE_MODEL
+from cogsig_infer.recorded import Recorded
+from cogsig_infer.student import CHEAP, GRAPH
+from cogsig_train.blend import blend_credits, borrowed_corpora, fit_blend, language_model_of
+from cogsig_train.frequencies import CREDIT, build_lexicon
+from cogsig_train.recipes import Fitted, Settings
+
+
+def fit(data: Recorded, settings: Settings) -> Fitted:
+    borrowed, language_model = borrowed_corpora(data, settings), language_model_of(settings)
+    blend = fit_blend(data, borrowed, language_model, settings)
+    files = {GRAPH: blend.graph, **build_lexicon(settings.language).files()}
+    credits = [CREDIT, *blend_credits(borrowed, language_model)]
+    if language_model is None:
+        return Fitted(files, [CHEAP], credits=credits)
+    return Fitted(files | language_model.files(), [CHEAP, LANGUAGE_MODEL], credits=credits)

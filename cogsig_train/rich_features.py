@@ -1,0 +1,106 @@
+"""The ensemble's features, as part of its ONNX graph, so that training runs the very same code."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto
+from sklearn.decomposition import PCA
+
+from cogsig_infer.encoders.head import NEIGHBOURS
+from cogsig_infer.encoders.surprisal import COLUMNS, STATES
+from cogsig_infer.encoders.transformer import LANGUAGE_MODEL
+from cogsig_infer.words import Words
+from cogsig_kernels.features import FEATURES
+from cogsig_kernels.jit import Floats
+from cogsig_train.descent import mean_and_spread
+from cogsig_train.export import Graph
+from cogsig_train.pooling import SHARED_FEATURES
+from cogsig_train.tree_export import add_trees
+
+REACH = 24
+"""A word's surroundings are this many words on either side, within its sentence."""
+_NEAR = REACH + np.array([-2, -1, 1, 2])
+_WORD_AXES, _TOPIC_AXES = 16, 6
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The main axes of a language model's states: among words, and among sentences' means."""
+
+    word: tuple[Floats, Floats]
+    topic: tuple[Floats, Floats]
+
+    @staticmethod
+    def fit(states: Floats, words: Words, seed: int) -> "Projection":
+        mean, spread = mean_and_spread(states)
+        scaled = (states - mean) / spread
+        topics = np.add.reduceat(scaled, words.offsets[:-1]) / words.lengths[:, None]
+
+        def main_axes(rows: NDArray[Any], count: int) -> tuple[Floats, Floats]:
+            axes = PCA(min(count, *rows.shape), random_state=seed).fit(rows).components_.T
+            weights = (axes / spread[:, None]).astype(np.float32)
+            return weights, -mean @ weights
+
+        return Projection(main_axes(scaled, _WORD_AXES), main_axes(topics, _TOPIC_AXES))
+
+
+@dataclass(frozen=True)
+class RichFeatures:
+    cheap: list[int]
+    """Which of the cheap features to use."""
+    borrowed: list[lightgbm.Booster]
+    """Trees that predict other corpora's measures."""
+    projection: Projection | None
+    """None without a language model."""
+
+    def add_to(self, graph: Graph) -> str:
+        features = graph.input("features", ["words", len(FEATURES)])
+        parts = [_columns(graph, features, self.cheap)]
+        if self.borrowed:
+            parts.append(
+                add_trees(graph, _columns(graph, features, SHARED_FEATURES), self.borrowed)
+            )
+        if self.projection is None:
+            return graph.op("Concat", *parts, axis=1)
+
+        neighbours = graph.input(NEIGHBOURS, ["rows", 2 * REACH + 1], np.int64)
+        reading = graph.input(LANGUAGE_MODEL, ["words", len(COLUMNS)])
+        states = graph.input(STATES, ["words", len(self.projection.word[0])])
+        association = _association(graph, features, reading)
+        parts += [reading, association, graph.op("Gemm", states, *self.projection.word)]
+        main = _columns(graph, reading, [COLUMNS.index("surprisal"), COLUMNS.index("entropy")])
+        main = graph.op("Concat", main, association, axis=1)
+        topic = graph.op("Gemm", states, *self.projection.topic)
+        own = graph.op(
+            "Gather", graph.op("Concat", *parts, axis=1), _columns(graph, neighbours, REACH)
+        )
+        near = graph.op("Flatten", _around(graph, main, _columns(graph, neighbours, _NEAR)))
+        means = _mean_around(graph, graph.op("Concat", main, topic, axis=1), neighbours)
+        return graph.op("Concat", own, near, means, axis=1)
+
+
+def _columns(graph: Graph, matrix: str, which: Any) -> str:
+    return graph.op("Gather", matrix, np.array(which, np.int64), axis=1)
+
+
+def _association(graph: Graph, features: str, reading: str) -> str:
+    """Pointwise mutual information with the words before: the bits that they save."""
+    zipf = _columns(graph, features, [FEATURES.index("zipf")])
+    nine, bits = np.array(9, np.float32), np.array(np.log2(10), np.float32)
+    alone = graph.op("Mul", graph.op("Sub", nine, zipf), bits)
+    return graph.op("Sub", alone, _columns(graph, reading, [COLUMNS.index("surprisal")]))
+
+
+def _around(graph: Graph, values: str, neighbours: str) -> str:
+    """The neighbours' values. Row -1, which stands for no word, is a row of zeros."""
+    return graph.op("Gather", graph.op("Pad", values, np.array([0, 0, 1, 0])), neighbours)
+
+
+def _mean_around(graph: Graph, values: str, neighbours: str) -> str:
+    present = graph.op("GreaterOrEqual", neighbours, np.array(0))
+    count = graph.op("ReduceSum", graph.op("Cast", present, to=TensorProto.FLOAT), np.array([1]))
+    total = graph.op("ReduceSum", _around(graph, values, neighbours), np.array([1]), keepdims=0)
+    return graph.op("Div", total, count)
