@@ -9,7 +9,7 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA, Corpus, corpus_file
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.recordings import AlreadyPooled, export_names, is_export, prepare
+from cogsig_infer.recordings import Prepared, open_pooled
 from cogsig_infer.recordings.exports import READER_COUNT
 from cogsig_infer.recordings.features import PAPER_NAMES, UNITS
 from cogsig_infer.recordings.meco import read_meco_means
@@ -73,21 +73,17 @@ def read_recorded(
     """
     sources, columns = listed_sources(source), columns or {}
     first, choice = sources[0], _Choice(measures, preferred)
-    name, corpus = _name(sources), CORPORA.get(first) if isinstance(first, str) else None
-    if _is_pipe(first):  # Its header must be read only once.
-        first = sources[0] = open_table(first, export_names(columns), encoding)
-    if len(sources) > 1 or is_export(first, columns, encoding):
-        try:
-            recorded = _from_recordings(name, sources, choice, columns, encoding, units)
-            return replace(recorded, corpus=corpus if len(sources) == 1 else None)
-        except AlreadyPooled:  # A column such as `subject` need not mean a reader.
-            if len(sources) > 1 or corpus or isinstance(first, Table):
-                raise
-    if corpus:
+    name = _name(sources)
+    corpus = CORPORA.get(first) if isinstance(first, str) and len(sources) == 1 else None
+    if corpus and name not in KNOWN_EXPORTS:
         return _from_corpus(name, corpus, choice)
-    table = open_table(first, header_names(columns), encoding)
-    recorded = _from_word_table(name, table, choice, columns)
-    if units is None and table.find(READER_COUNT):  # `prepare` wrote it.
+    opened = open_pooled(sources, columns, encoding, wanted=measures or preferred, units=units)
+    if isinstance(opened, Prepared):
+        recorded = _from_word_table(name, opened.open(), choice, {})
+        reliability = {m: r for m, r in opened.reliability.items() if m in recorded.units}
+        return replace(recorded, corpus=corpus, reliability=reliability, notes=opened.notes)
+    recorded = _from_word_table(name, opened, choice, columns)
+    if units is None and opened.find(READER_COUNT):  # `prepare` wrote it.
         return recorded
     return replace(recorded, units=declared_units(recorded.measures, units))
 
@@ -123,10 +119,6 @@ def _name(sources: Sequence[Source]) -> str:
     return listed(list(map(name, sources)), 3) if len(sources) > 1 else name(sources[0])
 
 
-def _is_pipe(source: Source) -> bool:
-    return isinstance(source, str | Path) and (source == "-" or Path(source).is_fifo())
-
-
 def _from_corpus(name: str, corpus: Corpus, choice: _Choice) -> Recorded:
     if not corpus.units:
         gaze = [name for name, known in CORPORA.items() if known.units or name in KNOWN_EXPORTS]
@@ -141,39 +133,6 @@ def _from_corpus(name: str, corpus: Corpus, choice: _Choice) -> Recorded:
     table = open_table(corpus_file(name), header_names({}))
     recorded = _from_word_table(corpus.file, table, _Choice(chosen, ()), {})
     return replace(recorded, name=name, units=units, corpus=corpus)
-
-
-def _from_recordings(
-    name: str,
-    sources: Sequence[Source],
-    choice: _Choice,
-    columns: Columns,
-    encoding: str | None,
-    units: str | None,
-) -> Recorded:
-    own = [
-        m for m in choice.asked or choice.preferred if not find_column([*UNITS, *PAPER_NAMES], m)
-    ]
-    if own and not choice.asked:
-        names = _column_names(sources[0], columns, encoding)
-        own = [measure for measure in own if find_column(names, measure)]
-    prepared = prepare(sources, keep=own, columns=columns, encoding=encoding, units=units)
-    shared = prepared.table[READER_COUNT].max() > 1
-    if len(sources) > 1 and not shared and not is_export(sources[0], columns, encoding):
-        raise CogsigError(
-            f"{name} share no text and name no reader, so they are not one set of recordings. "
-            "Give one word table."
-        )
-    recorded = _from_word_table(name, prepared.open(), choice, {})
-    reliability = {m: r for m, r in prepared.reliability.items() if m in recorded.units}
-    return replace(recorded, reliability=reliability, notes=prepared.notes)
-
-
-def _column_names(source: Source, columns: Columns, encoding: str | None) -> list[str]:
-    try:
-        return open_table(source, export_names(columns), encoding).names
-    except CogsigError:  # A known corpus or a MATLAB file, with no columns of the user's.
-        return []
 
 
 def _from_word_table(name: str, table: Table, choice: _Choice, columns: Columns) -> Recorded:

@@ -4,7 +4,8 @@ Each file becomes `Trials`; these are matched by wording, and then pooled over r
 """
 
 from cogsig_infer.recordings.exports import AlreadyPooled, export_names
+from cogsig_infer.recordings.opening import is_export, open_pooled
 from cogsig_infer.recordings.prepared import Prepared
-from cogsig_infer.recordings.preparing import is_export, prepare
+from cogsig_infer.recordings.preparing import prepare
 
-__all__ = ["AlreadyPooled", "Prepared", "export_names", "is_export", "prepare"]
+__all__ = ["AlreadyPooled", "Prepared", "export_names", "is_export", "open_pooled", "prepare"]

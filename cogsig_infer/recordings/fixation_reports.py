@@ -1,6 +1,5 @@
 """Exports with a row for each fixation."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.exports import Export, require
 from cogsig_infer.recordings.features import with_skips
 from cogsig_infer.recordings.landing import land
+from cogsig_infer.recordings.request import Request
 from cogsig_infer.recordings.rows import durations_in, refuse_empty, trial_keys
 from cogsig_infer.recordings.stimuli import Stimuli, Texts
 from cogsig_infer.recordings.trials import Findings, Trials, rows_of, run_offsets
@@ -24,10 +24,8 @@ def read_fixation_report(
     table: Table,
     export: Export,
     file_reader: str,
-    to_ms: float,
-    keep: Sequence[str],
     stimuli: Stimuli | None,
-    limits: tuple[float, float] | None,
+    request: Request,
     findings: Findings,
 ) -> Trials:
     require(table, export, "word_id")
@@ -37,9 +35,9 @@ def read_fixation_report(
             "Give every word of its texts with cogsig prepare --words FILE, such as an "
             "interest-area report."
         )
-    kept = list(map(table.require, keep))
+    kept = list(map(table.require, request.keep))
     chunk = table.whole([*export.roles.values(), *export.keys, *kept])
-    durations = durations_in(chunk, export.roles["duration"]) * to_ms
+    durations = durations_in(chunk, export.roles["duration"]) * request.to_ms
     timed = durations > 0
     findings.omit("fixation", "without a duration", table.source, int((~timed).sum()))
     chunk, durations = chunk.filter(timed), durations[timed]
@@ -59,7 +57,7 @@ def read_fixation_report(
     order = _in_time(chunk, export, keys.of_row)
     order = order[text_of_trial[keys.of_row[order]] >= 0]
     first_rows = order[run_offsets(keys.of_row[order])[:-1]]
-    order = order[_within(durations[order], limits, table.source, findings)]
+    order = order[_within(durations[order], request.limits, table.source, findings)]
     trials, outside = keys.of_row[order], positions[order] == OUTSIDE
     findings.omit("fixation", "on no word", table.source, int(outside.sum()))
     fixated = np.where(outside, OUTSIDE, starts[trials] + positions[order])
@@ -113,9 +111,9 @@ def _in_time(chunk: Chunk, export: Export, trials: Ints) -> Ints:
 
 
 def _within(
-    durations: Doubles, limits: tuple[float, float] | None, source: str, findings: Findings
+    durations: Doubles, limits: tuple[float, float], source: str, findings: Findings
 ) -> Flags:
-    shortest, longest = limits or (0, np.inf)
+    shortest, longest = limits
     short, long = durations < shortest, durations > longest
     findings.omit("fixation", f"shorter than {shortest:g} ms", source, int(short.sum()))
     findings.omit("fixation", f"longer than {longest:g} ms", source, int(long.sum()))

@@ -32,8 +32,9 @@ class Sentence:
     """For each wanted field that the sentence has, what gives a word's cell."""
 
 
-def is_matlab(path: Path) -> bool:
-    return path.is_file() and _container(path) is not None
+def is_matlab(source: object) -> bool:
+    is_path = isinstance(source, str | Path) and Path(source).is_file()
+    return is_path and _container(Path(str(source))) is not None
 
 
 def _container(path: Path) -> str | None:

@@ -16,24 +16,29 @@ from cogsig_infer.recordings.exports import (
     AlreadyPooled,
     describe,
     export_names,
-    holds_recordings,
 )
 from cogsig_infer.recordings.features import UNITS, WINDOWS
 from cogsig_infer.recordings.fixation_reports import read_fixation_report
 from cogsig_infer.recordings.matlab import is_matlab
 from cogsig_infer.recordings.prepared import Prepared
+from cogsig_infer.recordings.request import (
+    NO_LIMITS,
+    Request,
+    checked_factor,
+    checked_limits,
+    checked_window,
+)
 from cogsig_infer.recordings.stimuli import Stimuli
 from cogsig_infer.recordings.tabulating import tabulate
-from cogsig_infer.recordings.trials import Findings
+from cogsig_infer.recordings.trials import Findings, Trials
 from cogsig_infer.recordings.word_reports import read_word_report
 from cogsig_infer.recordings.zuco import read_zuco
 from cogsig_infer.roles import Columns
-from cogsig_infer.tables import Source, Table, find_column, open_table, output_format, table_writer
+from cogsig_infer.tables import Source, find_column, open_table, output_format, table_writer
 from cogsig_infer.tables.table import in_chunks
-from cogsig_infer.units import CMCL, MILLISECONDS, declared_units, natural_factor
 
 KNOWN_EXPORTS = ("meco-l2", "onestop")
-_OWN_COLUMNS = ("reader", "text_id", "sentence_id", "word_id", "word", READER_COUNT, *UNITS)
+OWN_COLUMNS = ("reader", "text_id", "sentence_id", "word_id", "word", READER_COUNT, *UNITS)
 
 
 def prepare(
@@ -62,36 +67,23 @@ def prepare(
     if output is not None:
         output_format(output)
         refuse_overwriting(output, [*sources, words])
-    to_ms, columns = _factor(units), columns or {}
-    window = window and _window(window)
-    limits = _limits(min_fixation, max_fixation)
-    if taken := find_column(_OWN_COLUMNS, *keep):
+    request = Request(
+        columns or {},
+        encoding,
+        [keep] if isinstance(keep, str) else keep,
+        checked_window(window),
+        checked_factor(units),
+        checked_limits(min_fixation, max_fixation),
+    )
+    if taken := find_column(OWN_COLUMNS, *request.keep):
         raise CogsigError(f"The table has its own {taken}. Rename the column that you keep.")
-    stimuli = None if words is None else Stimuli(words, columns, encoding)
-    findings, files, has_fixations = Findings(), [], False
-    for done, (source, reader) in enumerate(zip(sources, _file_readers(sources), strict=True)):
-        progress("Reading", done, len(sources))
-        table = None if _is_matlab(source) else _open(source, columns, encoding)
-        export = table and describe(table, columns, window, words is not None)
-        if table and export and export.per_fixation:
-            has_fixations = True
-            file = read_fixation_report(
-                table, export, reader, to_ms, keep, stimuli, limits, findings
-            )
-        elif limits:
-            raise CogsigError(
-                f"{table.source if table else source} has measures by word, from which single "
-                "fixations cannot be dropped. Give a fixation report, or leave out the limits."
-            )
-        elif table and export:
-            file = read_word_report(table, export, reader, to_ms, keep, findings)
-        elif keep:
-            raise CogsigError(f"{source} is a MATLAB file, and has no column {keep[0]} to keep.")
-        else:
-            file = read_zuco(Path(str(source)), reader, window or WINDOWS[0], findings)
-        check_file(file, findings)
-        files.append(file)
-    if stimuli and not has_fixations:
+    stimuli = None if words is None else Stimuli(words, request.columns, encoding)
+    findings, files = Findings(), []
+    for source, reader in zip(sources, _file_readers(sources), strict=True):
+        progress("Reading", len(files), len(sources))
+        files.append(_read(source, reader, stimuli, request, findings))
+        check_file(files[-1], findings)
+    if stimuli and not stimuli.used:
         findings.cautions.append("The file of words was not used: only fixations need one.")
     prepared = tabulate(files, per_reader, fixated_only, findings)
     if output is not None:
@@ -101,21 +93,28 @@ def prepare(
     return prepared
 
 
-def is_export(source: Source, columns: Columns | None = None, encoding: str | None = None) -> bool:
-    """Whether `source` holds single readers' values. Only its header is read.
+def _read(
+    source: Source, reader: str, stimuli: Stimuli | None, request: Request, findings: Findings
+) -> Trials:
+    if is_matlab(source):
+        _refuse_limits(str(source), request)
+        if request.keep:
+            raise CogsigError(f"{source} is a MATLAB file, and has no columns to keep.")
+        return read_zuco(Path(str(source)), reader, request.window or WINDOWS[0], findings)
+    table = open_table(source, export_names(request.columns), request.encoding)
+    export = describe(table, request.columns, request.window, has_words=stimuli is not None)
+    if export.per_fixation:
+        return read_fixation_report(table, export, reader, stimuli, request, findings)
+    _refuse_limits(table.source, request)
+    return read_word_report(table, export, reader, request, findings)
 
-    A pipe can be read only once, so open it first and pass the table.
-    """
-    if isinstance(source, str) and source in CORPORA:
-        return source in KNOWN_EXPORTS
-    if _is_matlab(source):
-        return True
-    if isinstance(source, str | Path) and not Path(source).is_file():
-        return False
-    try:
-        return holds_recordings(_open(source, columns or {}, encoding), columns or {})
-    except CogsigError:  # Whoever reads it next will say what is wrong.
-        return False
+
+def _refuse_limits(source: str, request: Request) -> None:
+    if request.limits != NO_LIMITS:
+        raise CogsigError(
+            f"{source} has measures by word, from which single fixations cannot be dropped. "
+            "Give a fixation report, or leave out the limits."
+        )
 
 
 def listed_sources(recordings: "Source | Sequence[Source]") -> list[Source]:
@@ -151,32 +150,3 @@ def _file_readers(sources: Sequence[Source]) -> list[str]:
     return [
         str(path) if counts[stem] > 1 else stem for path, stem in zip(paths, stems, strict=True)
     ]
-
-
-def _is_matlab(source: Source) -> bool:
-    return isinstance(source, str | Path) and is_matlab(Path(source))
-
-
-def _open(source: Source, columns: Columns, encoding: str | None) -> Table:
-    return open_table(source, export_names(columns), encoding)
-
-
-def _factor(units: str | None) -> float:
-    if units == CMCL:
-        raise AlreadyPooled("The cmcl scale is for means over readers. Use ms or samples:RATE.")
-    return natural_factor("TRT", declared_units(["TRT"], units or MILLISECONDS)["TRT"]) or 1.0
-
-
-def _window(window: str) -> str:
-    if window.upper() not in WINDOWS:
-        raise CogsigError(f"There is no window {window!r}. Windows: {', '.join(WINDOWS)}.")
-    return window.upper()
-
-
-def _limits(shortest: float | None, longest: float | None) -> tuple[float, float] | None:
-    if shortest is None and longest is None:
-        return None
-    limits = shortest or 0.0, np.inf if longest is None else longest
-    if not 0 <= limits[0] <= limits[1]:
-        raise CogsigError(f"No fixation lasts from {limits[0]:g} to {limits[1]:g} ms.")
-    return limits

@@ -35,6 +35,10 @@ class Stimuli:
     _read: tuple[Chunk, Export] | None = None
     _texts: dict[bool, Texts] = field(default_factory=dict)
 
+    @property
+    def used(self) -> bool:
+        return self._read is not None
+
     def texts(self, by_sentence: bool) -> Texts:
         """`by_sentence` makes each sentence a text, for fixations that are numbered so."""
         if by_sentence not in self._texts:

@@ -1,6 +1,5 @@
 """Exports with a row for each word of each trial, or for each electrode of each word."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.areas import refuse_other_areas
 from cogsig_infer.recordings.exports import READER_COUNT, AlreadyPooled, Export, require
 from cogsig_infer.recordings.features import BANDS, DURATIONS, Measures, with_skips
+from cogsig_infer.recordings.request import Request
 from cogsig_infer.recordings.rows import (
     SENTENCE_STEP,
     TrialKeys,
@@ -33,12 +33,7 @@ _NAME_THE_TRIAL = (
 
 
 def read_word_report(
-    table: Table,
-    export: Export,
-    file_reader: str,
-    to_ms: float,
-    keep: Sequence[str],
-    findings: Findings,
+    table: Table, export: Export, file_reader: str, request: Request, findings: Findings
 ) -> Trials:
     if table.find(READER_COUNT):
         raise AlreadyPooled(f"{table.source} is already pooled over readers. Use it as it is.")
@@ -51,10 +46,10 @@ def read_word_report(
             f"{listed(table.names)}.\nName yours, as in --column TRT=NAME, or with "
             "--column duration=NAME if each row is a fixation."
         )
-    kept = list(map(table.require, keep))
+    kept = list(map(table.require, request.keep))
     chunk = table.whole([*export.names, *kept])
     trials, _, order, starts = sorted_words(chunk, export, file_reader, findings)
-    recorded = _recorded(chunk, export, to_ms)
+    recorded = _recorded(chunk, export, request.to_ms)
     texts = {}
     for name in kept:
         try:

@@ -4,9 +4,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from cogsig_kernels.jit import Doubles, Floats, Ints, kernel
+from cogsig_kernels.jit import Doubles, Floats, Ints, Ints32, kernel
 
-Values = TypeVar("Values", Floats, Doubles)
+Values = TypeVar("Values", Floats, Doubles, Ints32)
 
 
 @kernel
