@@ -201,6 +201,6 @@ def corpus_file(name: str) -> Path:
         raise CogsigError(
             f"Could not download {name} from {corpus.address} ({type(error).__name__}).\n"
             f"Save it as {corpus.file} in a folder and set COGSIG_DATA to that folder, or try "
-            "the tables in examples/, which need no network."
+            "the tables in examples/, such as signals-synthetic.csv, which need no network."
         ) from error
     return path

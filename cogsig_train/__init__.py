@@ -1,5 +1,27 @@
 """Fit models and export them as bundles. Fitting needs the `train` extra."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cogsig_infer.errors import needs_training_extra
 from cogsig_train.training import train
 
-__all__ = ["train"]
+if TYPE_CHECKING:
+    from cogsig_train.bridging.study import open_study, run_study
+    from cogsig_train.recipes.bridge import train_bridge
+
+_NEED_TORCH = {
+    "open_study": "bridging.study",
+    "run_study": "bridging.study",
+    "train_bridge": "recipes.bridge",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEED_TORCH:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_training_extra("Bridging"):
+        return getattr(import_module(f"{__name__}.{_NEED_TORCH[name]}"), name)
+
+
+__all__ = ["open_study", "run_study", "train", "train_bridge"]

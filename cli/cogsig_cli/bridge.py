@@ -38,7 +38,7 @@ def bridge(
     ],
     data: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SIGNALS]...", help="A table, recordings or a known corpus."),
+        typer.Argument(metavar="SIGNALS", help="A table, recordings or a known corpus."),
     ] = None,
     task: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A task to run; by default all 12.")
@@ -70,11 +70,8 @@ def bridge(
     threads: options.Threads = None,
 ) -> None:
     """Find which signals carry which linguistic properties, and write a report."""
-    from cogsig_infer.errors import needs_training_extra
     from cogsig_infer.signals import ZUCO
-
-    with needs_training_extra("A bridging study"):
-        from cogsig_train.bridging.study import REPORT, run_study
+    from cogsig_train import run_study
 
     with progress_bar() as progress:
         study = run_study(
@@ -103,7 +100,7 @@ def bridge(
         notice(printable(f"Not run: {', '.join(tasks)}. {reason}"))
     for note in study.plan.notes:
         notice(printable(note))
-    notice(f"Wrote {output / REPORT}.")
+    notice(f"Wrote {study.report}.")
 
 
 def refuse(given: dict[str, object], owner: str) -> None:
@@ -115,11 +112,8 @@ def refuse(given: dict[str, object], owner: str) -> None:
 
 def train_bridge(data: list[str] | None, output: Path, **arguments: Any) -> None:
     """`cogsig train --recipe bridge`."""
-    from cogsig_infer.errors import needs_training_extra
     from cogsig_infer.signals import ZUCO
-
-    with needs_training_extra("Training"):
-        from cogsig_train.recipes.bridge import train_bridge
+    from cogsig_train import train_bridge
 
     with progress_bar() as progress:
         manifest = train_bridge(

@@ -52,7 +52,7 @@ class Experiment:
         trials = {NETWORK: [Trial(split, values) for split in splits], SHUFFLED: []}
         for folds in self._repeats:
             # Rows move across the whole table, so only the sentences' lengths are left.
-            shuffled = np.random.default_rng(folds[0].seed).permutation(values)
+            shuffled = self.inputs.shuffled(folds[0].seed)
             trials[SHUFFLED] += [Trial(split, shuffled) for split in folds]
         if self.fixation is not None:
             trials[FIXATION] = [Trial(split, self.fixation) for split in splits]

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cogsig_infer.atomic import new_folder
+from cogsig_infer.atomic import new_file
 from cogsig_infer.progress import Progress
 from cogsig_train.bridging import results
 from cogsig_train.bridging.findings import Finding
@@ -60,7 +60,8 @@ def write_figures(
     }
     sets = list(dict.fromkeys(finding.result.signal_set for finding in findings))
     pictures = {}
-    with new_folder(folder) as draft, mpl.rc_context(_STYLE), warnings.catch_warnings():
+    folder.mkdir(exist_ok=True)
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A browser has other fonts.
         for number, name in enumerate(sets):
             own = [finding for finding in findings if finding.result.signal_set == name]
@@ -69,13 +70,12 @@ def write_figures(
                 progress("Drawing figures", done, len(sets) * len(kinds))
                 if figure := draw(own, rows):
                     stem = f"{kind}-{name if name in ('eye', 'eeg') else f'set{number + 1}'}"
-                    figure.savefig(draft / f"{stem}.svg", metadata={"Date": None})
-                    figure.set_layout_engine("none")
-                    figure.savefig(draft / f"{stem}.pdf", metadata={"CreationDate": None})
-                    pictures[kind, name] = (draft / f"{stem}.svg").read_bytes()
-        for other in folder.glob("*"):  # Keep what the user has put here.
-            if not (draft / other.name).exists():
-                other.rename(draft / other.name)
+                    with new_file(folder / f"{stem}.svg") as draft:
+                        figure.savefig(draft, format="svg", metadata={"Date": None})
+                        pictures[kind, name] = draft.read_bytes()
+                    figure.set_layout_engine("none")  # Laying out takes longer than drawing.
+                    with new_file(folder / f"{stem}.pdf") as draft:
+                        figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
     return pictures
 
 

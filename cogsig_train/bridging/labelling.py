@@ -22,7 +22,9 @@ MAX_CLASSES = 100
 MAX_NUMBERED_CLASSES = 10
 """A column of whole numbers with no more values than this holds classes, not amounts."""
 MAX_TRAINING_WORDS = 1000
+MAX_LABEL_LETTERS = 100
 NO_LABEL = "(none)"
+_MISSING = ("", "NA", "#N/A", "NaN", "nan")
 
 
 class UnavailableTaskError(CogsigError):
@@ -134,12 +136,16 @@ class Labeller:
         """A sentence's label if no sentence has two values in the column, else each word's."""
         name = self.table.require(name)
         words, chunk = self.table.words, self.table.chunk
-        text = np.array([cell.strip() for cell in chunk.strings(name).to_pylist()])
+        typed = [cell.strip() for cell in chunk.strings(name).to_pylist()]
+        if len(longest := max(typed, key=len)) > MAX_LABEL_LETTERS:
+            message = f"{name} is over {MAX_LABEL_LETTERS} letters long. Give a short label."
+            raise chunk.error(typed.index(longest), message)
+        text = np.array(typed)
         try:
             cells = chunk.numbers(name)
             filled = np.isfinite(cells)
         except CogsigError:
-            cells, filled = text, text != ""
+            cells, filled = text, ~np.isin(text, _MISSING)
         if not filled.any():
             raise CogsigError(f"{self.table.source}: the label column {name} is empty.")
         distinct = np.unique(cells[filled])

@@ -1,7 +1,7 @@
 """Which columns a network is fed, and which of them cannot be told apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class SignalSet:
     """Groups of signals that are the same but for their unit or sign."""
     notes: list[str]
     """What is missing, duplicated or constant, in sentences."""
+    _shuffles: dict[tuple[int, ...], Floats] = field(default_factory=dict, repr=False)
+
+    def shuffled(self, seed: tuple[int, ...]) -> Floats:
+        """`values` with its rows in random order. Tasks share one copy."""
+        if seed not in self._shuffles:
+            self._shuffles[seed] = np.random.default_rng(seed).permutation(self.values)
+        return self._shuffles[seed]
 
     def refuse_label(self, table: SignalTable, column: str | None) -> None:
         if column in map(table.find, self.signals):

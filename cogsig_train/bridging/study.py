@@ -35,7 +35,6 @@ from cogsig_train.bridging.word_lists import COMMON_WORDS, WordLists
 SEEDS, QUICK_SEEDS, MAX_SEEDS = 3, 2, 100
 SELECTOR_TASKS = ("LD", "CNC", "Tense")
 """Those of the paper's Table 3."""
-REPORT = "report.html"
 _LIBRARIES = ("cogsig", "torch", "numba", "numpy", "scipy", "scikit-learn", "wordfreq", "spacy")
 
 
@@ -44,6 +43,10 @@ class Study:
     folder: Path
     plan: Plan
     findings: list[Finding]
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -57,7 +60,7 @@ class Study:
     def write_report(self, progress: Progress = silent) -> None:
         """Draw the figures, and write the page."""
         figures = write_figures(self.folder / "figures", self.findings, self.tables, progress)
-        folders.write_text(self.folder / REPORT, render_report(self.plan, self.findings, figures))
+        folders.write_text(self.report, render_report(self.plan, self.findings, figures))
 
 
 def open_study(folder: str | Path) -> Study:

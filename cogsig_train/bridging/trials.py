@@ -109,13 +109,13 @@ class _Meter:
     stage: str
     done: int = 0
     total: int = 0
-    stopped: bool = False
+    failure: BaseException | None = None
     lock: Lock = field(default_factory=Lock)
 
     def add(self, steps: int) -> None:
         with self.lock:
-            if self.stopped:
-                raise InterruptedError
+            if self.failure:
+                raise self.failure
             self.done += steps
             self.progress(self.stage, self.done, self.total or None)
 
@@ -141,8 +141,10 @@ class Trainer:
         pool = ThreadPoolExecutor(self.threads, initializer=torch.set_num_threads, initargs=(1,))
         try:
             return list(pool.map(function, items))
-        except BaseException:  # Such as Ctrl-C. The other threads stop at their next step.
-            self.meter.stopped = True
+        except (
+            BaseException
+        ) as failure:  # Such as Ctrl-C. The other threads stop at their next step.
+            self.meter.failure = failure
             raise
         finally:
             pool.shutdown(cancel_futures=True)

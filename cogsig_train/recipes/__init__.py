@@ -88,8 +88,12 @@ def check_options(recipe: str, given: dict[str, Any]) -> None:
 
 
 def load_recipe(name: str) -> Recipe:
+    if name == "bridge":
+        raise CogsigError("A bridge is not a gaze model. Call cogsig_train.train_bridge.")
     if name not in RECIPES:
-        raise CogsigError(f"There is no recipe {name!r}. Choose from: {', '.join(RECIPES)}.")
+        raise CogsigError(
+            f"There is no recipe {name!r}. Choose from: {', '.join(RECIPES)}, bridge."
+        )
     with needs_training_extra("Training"):
         fit: Recipe = import_module(f"{__name__}.{name}").fit
     return fit

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -191,6 +192,26 @@ def test_a_damaged_bundle_is_refused(change, trained, tmp_path):
     assert open_bundle(folder).manifest.kind == "bridge"
     with pytest.raises(CogsigError, match="damaged"):
         Bridge(folder)
+
+
+def test_a_bundle_of_format_1_still_scores_as_it_did(frame):
+    folder = Path(__file__).parent / "format-1"
+    found, expected = (
+        Bridge(folder / "bridge").predict(frame.head(12)),
+        pd.read_csv(folder / "rows.csv"),
+    )
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-4)
+
+
+@pytest.mark.parametrize(("signals", "planted"), [("eye", "RRP"), ("eeg", "b1")])
+def test_a_label_made_from_one_real_signal_puts_it_first(signals, planted, corpus, tmp_path):
+    frame = read_signals(corpus("zuco1-binned")).chunk.batch.to_pandas()
+    means = frame[planted].astype(float).groupby(frame["sentence_id"]).mean()
+    noisy = means + np.random.default_rng(0).normal(0, means.std() / 2, len(means))
+    frame["made"] = frame["sentence_id"].map(noisy)
+    train_bridge(frame, output=tmp_path, label="made", signals=signals)
+    attention = Bridge(tmp_path).predict(frame).filter(like="attention_")
+    assert attention.mean().idxmax() == f"attention_{planted}"
 
 
 def test_scoring_needs_no_training_library(trained, synthetic):

@@ -11,8 +11,9 @@ import pytest
 
 from cogsig_infer import CogsigError
 from cogsig_infer import parses as parsing
+from cogsig_infer.signals import read_signals
 from cogsig_train.bridging import experiment, study
-from cogsig_train.bridging.study import Study, open_study, run_study
+from cogsig_train.bridging.study import open_study, run_study
 
 HOSTILE = "<script>$x^$"
 
@@ -183,7 +184,7 @@ def test_a_folder_of_format_1_still_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "format-1" / "study", tmp_path / "study")
     opened = open_study(folder)
     opened.write_report()
-    assert isinstance(opened, Study)
+    assert "FPD draws the most attention" in opened.report.read_text()
     assert opened.tables["findings"]["leader"].tolist() == ["FPD"]
     plan = json.loads((folder / "study.json").read_text())
     (folder / "study.json").write_text(json.dumps(plan | {"format_version": 99}))
@@ -196,6 +197,26 @@ def test_the_command(cogsig, synthetic, tmp_path):
     done = cogsig("bridge", synthetic, *options, "-o", tmp_path)
     assert re.search(r"WordLen +FFD,FPD +finding .* FPD\n", done.out)
     assert str(tmp_path / "report.html") in done.err
+
+
+def test_a_failed_download_names_the_example(cogsig, synthetic, tmp_path, monkeypatch):
+    def offline(*_):
+        raise ConnectionError
+
+    monkeypatch.setenv("COGSIG_DATA", str(tmp_path))
+    monkeypatch.setattr("pooch.Pooch.fetch", offline)
+    message = cogsig("bridge", "-o", tmp_path / "study").err
+    assert synthetic.name in message
+    assert "COGSIG_DATA" in message
+
+
+def test_random_labels_on_real_signals_give_no_finding(corpus, brief, tmp_path):
+    frame = read_signals(corpus("zuco1-binned")).chunk.batch.to_pandas().query("sentence_id < 300")
+    random = np.random.default_rng(0)
+    labels = {f"random{n}": random.integers(2, size=300)[frame["sentence_id"]] for n in range(3)}
+    options = {"signals": ["FPD,FP,t1"], "settings": brief, "report": False}
+    done = run_study(frame.assign(**labels), output=tmp_path, labels=list(labels), **options)
+    assert "finding" not in [finding.verdict for finding in done.findings]
 
 
 @pytest.mark.gpu

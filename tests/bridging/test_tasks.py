@@ -258,7 +258,7 @@ def test_bshift_swaps_two_real_words_and_keeps_the_pair_together():
         (["0,5", "0,5", "2,5", "2,5", "NA", "NA"], False, [], [0.5, 2.5]),
         (["x", "", "", "y", "", ""], True, ["(none)", "x", "y"], [1, 0, 0, 2, 0, 0]),
         ([0.5, 1, 2, None, 4, 5], True, [], [0.5, 1, 2, np.nan, 4, 5]),
-        (["None", "None", "NA", "NA", "x", "x"], False, ["NA", "None", "x"], [1, 0, 2]),
+        (["None", "None", "NA", "NA", "x", "x"], False, ["None", "x"], [0, 1]),
     ],
 )
 def test_a_column_labels_sentences_or_words(cells, per_word, classes, values):
@@ -272,5 +272,7 @@ def test_limits_are_stated():
         Labeller(table_of("a " * 1001))
     with pytest.raises(CogsigError, match="101 different values"):
         Labeller(table_of("a " * 101, tag=[f"t{n}" for n in range(101)])).column("tag")
+    with pytest.raises(CogsigError, match="row 1: tag is over 100 letters"):
+        Labeller(table_of("a b", tag=["x", "x" * 101])).column("tag")
     with pytest.raises(CogsigError, match="Choose from LD, WordLen"):
         task_named("Length")
