@@ -5,7 +5,7 @@ Ids propose a text, and the fixated words' labels, where a report has them, must
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -145,12 +145,15 @@ def _by_ids(export: Export, keys: TrialKeys, texts: Texts, first_copies: Ints) -
         ways.append([columns[name] for name in columns if name in export.text_keys])
     found = np.full(len(keys.readers), _NO_TEXT)
     for way in ways:
-        known: dict[tuple[str, ...], int] = {}
-        for text, copy in enumerate(first_copies.tolist()):
-            key = tuple(cells[text] for _, cells in way)
-            known[key] = copy if known.get(key, copy) == copy else _NO_TEXT
-        for trial in np.flatnonzero(found == _NO_TEXT).tolist():
-            found[trial] = known.get(tuple(cells[trial] for cells, _ in way), _NO_TEXT)
+        if (found == _NO_TEXT).any():
+            known: dict[tuple[str, ...], int] = {}
+            their_ids = zip(repeat(""), *(cells for _, cells in way))
+            for key, copy in zip(their_ids, first_copies.tolist(), strict=False):
+                known[key] = copy if known.get(key, copy) == copy else _NO_TEXT
+            own_ids = zip([""] * len(found), *(cells for cells, _ in way), strict=True)
+            found = np.where(
+                found == _NO_TEXT, [known.get(key, _NO_TEXT) for key in own_ids], found
+            )
     return found
 
 

@@ -105,7 +105,7 @@ def _completed(copies: list[Copy], files: Sequence[Trials], findings: Findings) 
         if nameless[at]:
             clues += sorted(filter(None, map(by_word.get, copy.words.items())), key=len)[:5]
         fitting = list(_fitting(copy, clues, versions))
-        if len({versions[number].codes for number in fitting}) > 1:
+        if len(fitting) > 1 and len({versions[number].codes for number in fitting}) > 1:
             for file, trial in copy.trials:
                 reason = "with rows missing, fitting several texts"
                 findings.omit("trial", reason, files[file].where(trial))

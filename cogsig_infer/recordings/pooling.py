@@ -10,7 +10,9 @@ from cogsig_infer.recordings.readings import Readings
 from cogsig_kernels.bands import group_means
 from cogsig_kernels.jit import Doubles
 
-SPLITS = 20
+_MOST_SPLITS, _FEWEST_SPLITS = 20, 2
+_ENOUGH_PAIRS = 400_000
+"""Over all splits. With many words, a few splits give as steady a figure."""
 
 
 def comparable(readings: Readings, fixated_only: bool) -> Readings:
@@ -43,8 +45,9 @@ def _split_half(readings: Readings, values: Doubles) -> Doubles:
         return np.full(values.shape[1], np.nan)
     random = np.random.default_rng(0)
     words, word_of_row = len(readings.words), readings.word_of_row
-    correlations = np.empty((SPLITS, values.shape[1]))
-    for split in range(SPLITS):
+    splits = min(max(_ENOUGH_PAIRS // words, _FEWEST_SPLITS), _MOST_SPLITS)
+    correlations = np.empty((splits, values.shape[1]))
+    for split in range(splits):
         # Dealing out each text's readers in turn keeps halves even where some lack a text.
         shuffled = random.permutation(len(readings.reader_names))[readings.readers]
         order = np.lexsort([shuffled, readings.texts])
@@ -56,5 +59,5 @@ def _split_half(readings: Readings, values: Doubles) -> Doubles:
         for column, (one, other) in enumerate(means.reshape(-1, 2, words)):
             both = ~np.isnan(one + other)
             correlations[split, column] = pearson(one[both], other[both])
-    mean = group_means(correlations, np.zeros(SPLITS, np.int64), 1)[0].clip(0, 1)
+    mean = group_means(correlations, np.zeros(splits, np.int64), 1)[0].clip(0, 1)
     return np.asarray(2 * mean / (1 + mean))

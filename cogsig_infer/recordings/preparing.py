@@ -78,7 +78,8 @@ def prepare(
     if taken := find_column(OWN_COLUMNS, *request.keep):
         raise CogsigError(f"The table has its own {taken}. Rename the column that you keep.")
     stimuli = None if words is None else Stimuli(words, request.columns, encoding)
-    findings, files = Findings(), []
+    findings = Findings()
+    files: list[Trials] = []
     for source, reader in zip(sources, _file_readers(sources), strict=True):
         progress("Reading", len(files), len(sources))
         files.append(_read(source, reader, stimuli, request, findings))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -55,8 +56,7 @@ class Readings:
         return np.searchsorted(self.text_offsets, self.words.offsets[:-1], "right") - 1
 
 
-@dataclass(frozen=True)
-class _Trial:
+class _Trial(NamedTuple):
     file: int
     number: int
     text: int
@@ -147,14 +147,15 @@ def _first_readings(
         or {False}
         for file in files
     ]
-    seen: dict[tuple[str, int], set[bool]] = {}
+    seen: set[tuple[str, int, bool]] = set()
     firsts = []
     for trial in trials:
-        file, reading = files[trial.file], (files[trial.file].readers[trial.number], trial.text)
-        if seen.get(reading, set()) & signals[trial.file]:
+        file = files[trial.file]
+        given = [(file.readers[trial.number], trial.text, is_eeg) for is_eeg in signals[trial.file]]
+        if not seen.isdisjoint(given):
             findings.omit("trial", "of a text that the reader had read", file.where(trial.number))
         else:
-            seen[reading] = seen.get(reading, set()) | signals[trial.file]
+            seen.update(given)
             firsts.append(trial)
     return firsts
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from cogsig_infer.errors import CogsigError
 
@@ -29,7 +30,12 @@ def find_column(names: Sequence[str], *wanted: str, source: str = "The table") -
 
 def header_score(cells: Iterable[str], expected: Collection[str]) -> int:
     """How many of the `expected` names a row holds."""
-    return len(set(map(plain_name, cells)) & set(map(plain_name, expected)))
+    return len(set(map(plain_name, cells)) & _plain_names(tuple(expected)))
+
+
+@lru_cache(16)
+def _plain_names(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(plain_name, names))
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

@@ -188,6 +188,14 @@ def test_telling_exports_from_word_tables(saved, tmp_path):
     assert by_topic.values.tolist() == [[1.5], [0.5]]
 
 
+def test_several_files_are_one_set_of_recordings_only_if_they_share_a_text(trials):
+    go, sit = (trials(("", 1, text, [200, 300])).iloc[:, 1:] for text in ("Go on.", "Sit up."))
+    pooled = read_recorded([go, go.assign(TRT=400)], measures=["TRT"])
+    assert pooled.values.tolist() == [[300], [350]]
+    with pytest.raises(CogsigError, match="share no text"):
+        read_recorded([go, sit])
+
+
 def test_the_command_writes_data_to_stdout_and_its_report_to_stderr(cogsig, saved, tmp_path):
     run = cogsig("prepare", "-", stdin=REPORT.encode())
     assert run.out.startswith("text_id,sentence_id,word_id,word,n_readers,nFix,FFD,TRT,fixProp,")
