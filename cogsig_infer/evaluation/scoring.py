@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from cogsig_infer.evaluation.bootstrap import Resampling
+from cogsig_infer.evaluation.bootstrap import METRICS, Resampling
 from cogsig_infer.evaluation.results import (
     ALL_MEASURES,
     MEAN,
@@ -22,8 +22,6 @@ from cogsig_infer.recorded import Recorded
 from cogsig_infer.units import CMCL, MEASURES
 from cogsig_kernels.jit import Doubles, Flags, Hashes
 from cogsig_kernels.spelling import LENGTH
-
-METRICS = ("mae", "pearson", "spearman")
 
 Draws = dict[str, Doubles]
 """By system: `METRICS` × draws, NaN where a score is undefined."""
@@ -46,12 +44,12 @@ def score_part(
         if not known.any() or not predicting:
             continue
         scored, drawn = rows[known], resampling.only(known)
-        rivals = {s.name: (s.values[measure][scored], measure in s.comparable) for s in predicting}
-        rivals |= {
-            name: (values, True)
-            for name, values in _baselines(recorded[scored], lengths[scored]).items()
-        }
-        draws[measure] = {name: _draws(drawn, recorded[scored], *rivals[name]) for name in rivals}
+        rivals = {system.name: system.values[measure][scored] for system in predicting}
+        rivals |= _baselines(recorded[scored], lengths[scored])
+        draws[measure] = drawn.scores(recorded[scored], rivals)
+        for system in predicting:
+            if measure not in system.comparable:
+                draws[measure][system.name][METRICS.index("mae")] = np.nan
         measures[measure] = _measure_scores(gold.units[measure], len(scored), draws[measure])
     if all(measure in draws and gold.units[measure] == CMCL for measure in MEASURES):
         measures[ALL_MEASURES] = _measure_scores(CMCL, len(rows), _mean_mae(draws))
@@ -64,11 +62,6 @@ def _baselines(recorded: Doubles, lengths: Doubles) -> dict[str, Doubles]:
     slope = centred @ recorded / (centred @ centred) if centred.any() else 0.0
     mean = np.full(len(recorded), recorded.mean())
     return {WORD_LENGTH: mean + slope * centred, MEAN: mean}
-
-
-def _draws(drawn: Resampling, recorded: Doubles, predicted: Doubles, comparable: bool) -> Doubles:
-    mae = drawn.mae(recorded, predicted) if comparable else np.full(len(drawn.counts), np.nan)
-    return np.array([mae, drawn.pearson(recorded, predicted), drawn.spearman(recorded, predicted)])
 
 
 def _mean_mae(draws: dict[str, Draws]) -> Draws:

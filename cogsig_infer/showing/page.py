@@ -2,21 +2,23 @@
 
 import base64
 import hashlib
-import html
 from functools import cache
 from importlib import resources
 from typing import Any
 
 import jinja2
 import numpy as np
+import pyarrow.compute as pc
 from markupsafe import Markup
 
+from cogsig_infer.arrays import Strings, from_list, to_arrow
 from cogsig_infer.showing.layers import SHADES, Side
 from cogsig_infer.showing.view import View, agreement
+from cogsig_infer.words import Words
 
 
 def page(view: View) -> str:
-    words = [html.escape(word, quote=False) for word in view.words.text.to_pylist()]
+    words = pc.replace_substring(pc.replace_substring(view.words.text, "&", "&amp;"), "<", "&lt;")
     layer, script = view.layers[view.measure], _asset("page.js")
     sides = [layer.predicted, layer.recorded][: 1 + view.has_recordings]
     columns = [_paragraphs(view, words, side) for side in sides]
@@ -31,11 +33,12 @@ def page(view: View) -> str:
     )
 
 
-def _paragraphs(view: View, words: list[str], side: Side | None) -> list[Markup]:
+def _paragraphs(view: View, words: Strings, side: Side | None) -> list[Markup]:
     """Painted already, so that the page shows its colours where scripts do not run."""
-    shades = side.shades.tolist() if side else [SHADES] * len(words)
-    spans = [f"<span class=s{n}>{word}</span>" for n, word in zip(shades, words, strict=True)]
-    return [Markup(" ".join(spans[paragraph])) for paragraph in view.paragraphs]
+    shades = side.shades if side else np.full(len(words), SHADES)
+    tags = from_list([f"<span class=s{n}>" for n in range(SHADES + 1)]).take(to_arrow(shades))
+    spans = pc.binary_join_element_wise(tags, words, *from_list(["</span>", ""]))
+    return list(map(Markup, Words(spans, view.paragraphs).joined().to_pylist()))
 
 
 def _data(view: View) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from rich.cells import cell_len
 
@@ -35,8 +36,8 @@ def terminal_text(view: View, width: int, colour: bool) -> str:
         lines += [f"{'Predicted':{room}}{_GUTTER}Recorded  {agreement(layer)}".rstrip(), ""]
     words = list(map(_harmless, view.words.text.to_pylist()))
     sizes = [len(word) if word.isascii() else cell_len(word) for word in words]
-    for paragraph in view.paragraphs:
-        for line, used in _wrapped(sizes, paragraph, room):
+    for first, stop in pairwise(view.paragraphs.tolist()):
+        for line, used in _wrapped(sizes, first, stop, room):
             cells = [_painted(words[line], sizes[line], shades[line], colour) for shades in columns]
             lines += map((" " * (room - used) + _GUTTER).join, zip(*cells, strict=True))
         lines.append("")
@@ -63,15 +64,15 @@ def _legend(scale: Scale, colour: bool) -> str:
     return " ".join(part for pair in pairs for part in pair).rstrip()
 
 
-def _wrapped(sizes: Sequence[int], paragraph: slice, room: int) -> Iterator[tuple[slice, int]]:
+def _wrapped(sizes: Sequence[int], first: int, stop: int, room: int) -> Iterator[tuple[slice, int]]:
     """Each line's words, and the cells that they take."""
-    first, used = paragraph.start, -1
-    for word in range(paragraph.start, paragraph.stop):
+    used = -1
+    for word in range(first, stop):
         if used + 1 + sizes[word] > room and word > first:
             yield slice(first, word), used
             first, used = word, -1
         used += 1 + sizes[word]
-    yield slice(first, paragraph.stop), used
+    yield slice(first, stop), used
 
 
 def _painted(words: list[str], sizes: list[int], shades: list[int], colour: bool) -> list[str]:

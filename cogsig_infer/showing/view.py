@@ -1,7 +1,6 @@
 """What both the page and the terminal show: the words, their layers, and figures about them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from cogsig_infer.showing.layers import Layer, Side
 from cogsig_infer.summaries import READING_TIME
 from cogsig_infer.units import MILLISECONDS
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Flags
+from cogsig_kernels.jit import Flags, Ints
 
 _HARDEST = 5
 _FEWEST_WORDS = 4
@@ -47,9 +46,9 @@ class View:
         return any(layer.recorded for layer in self.layers.values())
 
     @property
-    def paragraphs(self) -> list[slice]:
-        firsts = self.words.offsets[np.append(self.opens, True)]
-        return [slice(first, stop) for first, stop in pairwise(firsts.tolist())]
+    def paragraphs(self) -> Ints:
+        """Paragraph `p` holds the words from `paragraphs[p]` up to `paragraphs[p + 1]`."""
+        return np.compress(np.append(self.opens, True), self.words.offsets)
 
     @property
     def figures(self) -> list[tuple[str, str]]:

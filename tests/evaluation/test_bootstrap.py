@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from cogsig_infer.evaluation import Estimate
-from cogsig_infer.evaluation.bootstrap import MOST_GROUPS, Resampling
+from cogsig_infer.evaluation.bootstrap import METRICS, MOST_GROUPS, Resampling
 
 REFERENCE = {
     "mae": lambda a, b: np.abs(a - b).mean(),
@@ -17,6 +17,10 @@ def sample(random, sentences, length=10):
     recorded = random.normal(size=(sentences, length))
     error = 0.5 * (random.normal(size=(sentences, 1)) + random.normal(size=(sentences, length)))
     return recorded.ravel(), (recorded + error).ravel()
+
+
+def draws_of(drawn, metric, recorded, predicted):
+    return drawn.scores(recorded, {"model": predicted})["model"][METRICS.index(metric)]
 
 
 def resampling(sentences, length=10, seed=0):
@@ -35,7 +39,7 @@ def test_intervals_are_those_of_scoring_each_resample_anew(metric, tolerance, ti
     drawn = Resampling(drawn.group_of_word, drawn.counts[:400])
     words = [np.repeat(np.arange(1000), n.astype(int)[drawn.group_of_word]) for n in drawn.counts]
     value, *resampled = (REFERENCE[metric](recorded[rows], predicted[rows]) for rows in words)
-    estimate = Estimate.of(getattr(drawn, metric)(recorded, predicted))
+    estimate = Estimate.of(draws_of(drawn, metric, recorded, predicted))
     assert estimate.value == pytest.approx(value, abs=1e-12)
     ends = np.percentile(resampled, [2.5, 97.5])
     assert [estimate.low, estimate.high] == pytest.approx(ends, abs=tolerance)
@@ -46,7 +50,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(metric):
     rho = 1 / np.sqrt(1.5)
     truth = {"mae": 1 / np.sqrt(np.pi), "pearson": rho, "spearman": 6 / np.pi * np.arcsin(rho / 2)}
     random, drawn = np.random.default_rng(2), resampling(100)
-    estimates = [Estimate.of(getattr(drawn, metric)(*sample(random, 100))) for _ in range(400)]
+    estimates = [Estimate.of(draws_of(drawn, metric, *sample(random, 100))) for _ in range(400)]
     covered = np.mean([e.low <= truth[metric] <= e.high for e in estimates])
     assert 0.91 <= covered <= 0.98
 
@@ -55,12 +59,12 @@ def test_merging_many_sentences_into_groups_keeps_the_standard_error():
     sentences = 5 * MOST_GROUPS
     recorded, predicted = sample(np.random.default_rng(3), sentences)
     errors = np.abs(recorded - predicted).reshape(sentences, -1).mean(axis=1)
-    draws = resampling(sentences).mae(recorded, predicted)
+    draws = draws_of(resampling(sentences), "mae", recorded, predicted)
     assert draws.std() == pytest.approx(stats.sem(errors), rel=0.08)
 
 
 def test_large_values_with_a_small_spread_lose_no_precision():
     recorded, predicted = sample(np.random.default_rng(4), 20)
     drawn = resampling(20)
-    far = drawn.pearson(recorded + 1e9, predicted + 1e9)
-    assert far == pytest.approx(drawn.pearson(recorded, predicted), abs=1e-6)
+    far = draws_of(drawn, "pearson", recorded + 1e9, predicted + 1e9)
+    assert far == pytest.approx(draws_of(drawn, "pearson", recorded, predicted), abs=1e-6)

@@ -120,7 +120,7 @@ def test_a_model_of_other_measures_paints_by_its_first(story, relabelled):
 def test_a_known_corpus_by_name(corpus):
     corpus("meco-en")
     view = show_file("meco-en").view
-    assert len(view.paragraphs) == 12
+    assert view.opens.sum() == 12
     assert "recorded reading time" in dict(map(reversed, view.figures))
 
 
