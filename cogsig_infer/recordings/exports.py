@@ -22,7 +22,7 @@ _MEASURE_NAMES = {
     ],
     "GPT": [
         *("IA_REGRESSION_PATH_DURATION", "GPT", "RPD"),
-        *("go_past_time", "regression_path_duration"),
+        *("go_past_time", "regression_path_duration", "WORD_GO_PAST_TIME"),
     ],
     "GPT_firstpass": ["firstrun.gopast", "GPT_firstpass", "gopast"],
     "TRT": [
@@ -123,10 +123,11 @@ def holds_recordings(table: Table, columns: Columns) -> bool:
 
 def describe(table: Table, columns: Columns, window: str | None, has_words: bool) -> Export:
     """`has_words` says that the user gave a file of words, and so expects fixations."""
-    found = {
-        role: table.require(columns[role]) if role in columns else table.find(*usual)
-        for role, usual in _ROLE_NAMES.items()
-    }
+    named = {role: table.require(name) for role, name in columns.items()}
+    found = {role: named.get(role) or table.find(*usual) for role, usual in _ROLE_NAMES.items()}
+    for measure in _MEASURE_NAMES.keys() - named.keys():
+        if found[measure] in named.values():  # The user has said that it is something else.
+            found[measure] = None
     by_word = any(found[name] for name in _MEASURE_NAMES if name != "TRT")
     if not by_word and (found["fixation_id"] or has_words or not found["word"]):
         found["duration"] = found["duration"] or table.find(*_ANY_DURATION)

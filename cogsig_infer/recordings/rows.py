@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.exports import Export
-from cogsig_infer.recordings.trials import encoded, run_offsets
+from cogsig_infer.recordings.trials import Findings, encoded, run_offsets
 from cogsig_infer.tables import Chunk
 from cogsig_kernels.jit import Doubles, Flags, Ints
 
@@ -39,7 +39,8 @@ def trial_keys(chunk: Chunk, export: Export, file_reader: str) -> TrialKeys:
         if "" not in distinct:  # A column that is not filled throughout tells no trials apart.
             coded[name] = codes, distinct
         elif name == reader or (name == export.keys[0] and len(distinct) > 1):
-            raise _unfilled(chunk, name, codes == distinct.index(""))
+            row = int(np.argmax(codes == distinct.index("")))
+            raise chunk.error(row, f"{name} is empty. Fill it in on every row.")
     of_row = np.zeros(len(chunk), np.int64)
     for codes, distinct in coded.values():
         if len(distinct) > 1:
@@ -75,19 +76,18 @@ def _ids(chunk: Chunk, name: str) -> tuple[Ints, list[str]]:
     return merged[codes], [cells[code] for code in used.tolist()]
 
 
-def _unfilled(chunk: Chunk, name: str, empty: Flags) -> CogsigError:
-    return chunk.error(int(empty.argmax()), f"{name} is empty. Fill it in on every row.")
-
-
-def sentence_numbers(chunk: Chunk, export: Export) -> Ints | None:
-    """None if the export does not mark sentences."""
+def sentence_numbers(chunk: Chunk, export: Export, findings: Findings) -> Ints | None:
+    """None if the export does not give every word's sentence."""
     if (name := export.roles.get("sentence_id")) is None:
         return None
     codes, distinct = _ids(chunk, name)
     empty = np.array([cell in ("", ".", "NA") for cell in distinct])[codes]
     if empty.any() and not empty.all():
-        raise _unfilled(chunk, name, empty)
-    return None if empty.all() else _ordinals(codes, distinct)
+        findings.cautions.append(
+            f"{chunk.source}, row {chunk.rows[empty.argmax()]}: {name} is missing, so texts were "
+            "split into sentences without it."
+        )
+    return None if empty.any() else _ordinals(codes, distinct)
 
 
 def _renumbered(keys: Ints) -> Ints:

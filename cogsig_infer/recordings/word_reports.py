@@ -76,7 +76,7 @@ def sorted_words(
     codes, labels = encoded(chunk.strings(export.roles["word"]))
     if broken := [code for code, label in enumerate(labels) if "\n" in label]:
         raise chunk.error(int(np.argmax(codes == broken[0])), SWALLOWED_ROWS)
-    sentences = sentence_numbers(chunk, export)
+    sentences = sentence_numbers(chunk, export, findings)
     places, order = _places(chunk, export, keys.of_row, sentences)
     starts = run_offsets(keys.of_row[order], places[order])
     if (odd := codes[order] != np.repeat(codes[order[starts[:-1]]], np.diff(starts))).any():
@@ -156,12 +156,13 @@ def _recorded(chunk: Chunk, export: Export, to_ms: float) -> Measures:
             values = durations_in(chunk, name) * to_ms
         else:
             values = bounded(chunk, name, signed=measure in BANDS)
-        if measure in ("nFix", "fixProp"):
-            odd = (values % 1 > 0) | ((values > 1) & (measure == "fixProp"))
-            if odd.any():
-                row = int(odd.argmax())
-                message = f"{name} is {values[row]:g}, so these are means over readers already."
-                raise AlreadyPooled(*chunk.error(row, f"{message} Use the table as it is.").args)
+        if measure in ("nFix", "fixProp") and (fractions := values % 1 > 0).any():
+            row = int(fractions.argmax())
+            message = f"{name} is {values[row]:g}, so these are means over readers already."
+            raise AlreadyPooled(*chunk.error(row, f"{message} Use the table as it is.").args)
+        if measure == "fixProp" and (values > 1).any():
+            message = f"{name} is not 0 or 1. If it is first-pass time, say --column GD={name}."
+            raise chunk.error(int(np.argmax(values > 1)), message)
         if not np.isnan(values).all():
             recorded[measure] = values
     if not recorded:

@@ -112,12 +112,20 @@ def test_a_column_that_is_filled_only_on_first_rows_divides_no_trial(trials):
     assert prepare(rows).table.word_id.tolist() == [0, 1, 2]
 
 
-def test_sentence_ids_are_given_for_every_word_or_for_none(trials):
+def test_sentence_ids_are_used_only_if_every_word_has_one(trials):
     rows = trials(("ann", 1, "Stop. Go on.", [210, 250, 230]))
     assert prepare(rows.assign(sentnum=[1, 1, 1])).table.sentence_id.tolist() == [0, 0, 0]
     assert prepare(rows.assign(sentnum="NA")).table.sentence_id.tolist() == [0, 1, 1]
-    with pytest.raises(CogsigError, match="row 2: sentnum is empty"):
-        prepare(rows.assign(sentnum=[1, 2, None]))
+    patchy = prepare(rows.assign(sentnum=[1, 1, None]))
+    assert patchy.table.sentence_id.tolist() == [0, 1, 1]
+    assert "row 2: sentnum is missing" in patchy.cautions[0]
+
+
+def test_fp_may_mean_first_pass(trials):
+    rows = trials(("ann", 1, "Go on.", [410, 250])).assign(FP=[210, 250])
+    with pytest.raises(CogsigError, match="say --column GD=FP"):
+        prepare(rows)
+    assert prepare(rows, columns={"GD": "FP"}).table.GD.tolist() == [210, 250]
 
 
 def test_an_area_without_a_word_is_left_out(saved):
