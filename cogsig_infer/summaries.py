@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Level = Literal["word", "sentence", "text"]
 READING_TIME = "TRT"
+_QUICKEST_WORD = 0.001
+"""In seconds. It keeps a rate finite where a model predicts no time at all."""
 _SENTENCES, _WORDS, _PROSE, _MEASURES = range(4)
 """The columns of a passage's totals; the measures take all from the last on."""
 
@@ -105,7 +107,7 @@ def _figures(sums: Doubles, units: dict[str, str], level: PassageLevel) -> dict[
     rates = {}
     if to_seconds := seconds_per_unit(units):
         rates["reading_seconds"] = seconds = np.maximum(totals[READING_TIME] * to_seconds, 0)
-        rates["words_per_minute"] = 60 * words / np.maximum(seconds, words / 1000)
+        rates["words_per_minute"] = 60 * words / np.maximum(seconds, words * _QUICKEST_WORD)
     rates |= {f"mean_{measure}": total / words for measure, total in totals.items()}
     rates["prose_share"] = sums[:, _PROSE] / words
     return {

@@ -88,14 +88,16 @@ def evaluate(
     ]
     if predictions is not None:
         systems.append(from_table(predictions, recorded, columns or {}, encoding, prediction_units))
+    for measure in recorded.measures if measures else ():
+        if not any(measure in system.values for system in systems):
+            raise CogsigError(f"Nothing here predicts {measure}. Leave it out of --measures.")
 
     notes = [*recorded.notes, *_prose_notes(predictors, recorded)]
     for place, system in enumerate(_named_apart(systems)):
         systems[place], obstacles = in_recorded_units(system, recorded, units)
         notes += [*obstacles, *_doubts(system, recorded)]
-    seen = np.zeros(len(wordings.own), bool)
-    for system in systems:
-        seen |= False if system.seen is None else system.seen
+    known = [system.seen for system in systems if system.seen is not None]
+    seen = np.logical_or.reduce([np.zeros(len(wordings.own), bool), *known])
     if plot is not None:
         plot_agreement(plot, recorded, systems, np.repeat(seen, recorded.words.lengths))
     return Evaluation(

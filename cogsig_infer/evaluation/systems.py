@@ -13,7 +13,7 @@ from cogsig_infer.inputs import Rows
 from cogsig_infer.predictor import Predictor
 from cogsig_infer.progress import Progress
 from cogsig_infer.recorded import Recorded
-from cogsig_infer.roles import Columns, header_names
+from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Chunk, Source, find_column, open_table
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.units import NATURAL_UNITS, UNKNOWN, declared_units, natural_factor
@@ -79,8 +79,9 @@ def from_table(
     source: Source, gold: Recorded, columns: Columns, encoding: str | None, units: str | None
 ) -> System:
     """Predictions made elsewhere: a row for each recorded word, in the same order."""
-    table = open_table(source, [*header_names(columns), *gold.measures], encoding)
-    word = table.find(columns.get("word", "word"), "word") or table.require("word")
+    word_names = columns.get("word", "word"), "word"
+    table = open_table(source, [*word_names, *gold.measures], encoding)
+    word = table.find(*word_names) or table.require("word")
     shared = {measure: own for measure in gold.measures if (own := table.find(measure))}
     if not shared:
         raise CogsigError(
@@ -141,14 +142,14 @@ def in_recorded_units(
             comparable.add(measure)
             continue
         obstacles.setdefault(obstacle, []).append(measure)
-    notes = [f"For {', '.join(names)}, {obstacle}" for obstacle, names in obstacles.items()]
+    notes = [f"{', '.join(names)}: {obstacle}" for obstacle, names in obstacles.items()]
     return replace(system, values=values, comparable=frozenset(comparable)), notes
 
 
 def _ask_for_units(measure: str, owner: str, gold: Recorded) -> str:
     unknown = f"the units of {owner} are unknown, so only correlations compare."
     if gold.corpus and gold.units[measure] == UNKNOWN:
-        return f"{unknown} This corpus was published without them."
+        return f"{unknown} This copy of the corpus is on a scale of its own."
     known = "--units ms, samples:RATE or cmcl; or " if measure in NATURAL_UNITS else ""
     return f"{unknown} Give {known}--units {SAME} if predictions and recordings share one."
 

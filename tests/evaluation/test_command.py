@@ -60,6 +60,7 @@ def test_the_plot_tells_new_sentences_from_trained_ones(cogsig, gold, gold_file,
         (["--units", "seconds"], "Units are ms"),
         (["--prediction-units", "ms"], "is for --predictions"),
         (["--measures", "pupil"], "pupil"),
+        (["--measures", "TRT,word_id"], "Nothing here predicts word_id"),
         (["--predictions", "absent.csv"], "no file absent.csv"),
     ],
 )

@@ -155,7 +155,7 @@ def test_units_that_cannot_be_right_give_no_mae(gold, predictor):
     evaluation = evaluate(gold.assign(TRT=gold.TRT / 1000), units="ms")
     assert scores_of(evaluation, predictor.name)["mae"] is None
     assert scores_of(evaluation, predictor.name, "FFD")["mae"] is not None
-    assert evaluation.notes[0].startswith("For TRT, ")
+    assert evaluation.notes[0].startswith("TRT: ")
 
 
 def test_a_users_own_measures_have_an_mae_once_units_are_the_same(gold, predictor, relabelled):

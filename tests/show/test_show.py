@@ -1,6 +1,7 @@
 import os
 import pty
 import re
+import resource
 import subprocess
 import sys
 
@@ -154,3 +155,16 @@ def test_a_trackers_export_is_pooled_from_a_file_or_a_pipe(cogsig, corpus):
     from_file, piped = cogsig("show", report), cogsig("show", "-", stdin=report.read_bytes())
     assert "│ Recorded  r = 0." in from_file.out
     assert from_file.out.splitlines()[1:] == piped.out.splitlines()[1:]
+
+
+def test_a_full_disk_leaves_the_earlier_page(cogsig, examples, tmp_path):
+    (page := tmp_path / "page.html").write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    cogsig("show", examples / "lighthouse.txt", "-o", "-")  # Fills any caches before the limit.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        run = cogsig("show", examples / "lighthouse.txt", "-o", page)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (run.code, run.err) == (1, "Error: File too large.\n")
+    assert (page.read_text(), list(tmp_path.iterdir())) == ("earlier", [page])
