@@ -131,9 +131,8 @@ class Bridge:
         def run(sentences: Ints) -> None:
             places = np.arange(lengths[sentences[0]])[:, None]
             inside = places < lengths[sentences]
-            rows = np.where(inside, offsets[sentences] + places, 0)
-            padded = self._levels.apply(values.take(rows, axis=0))
-            padded[~inside] = 0
+            rows = np.where(inside, offsets[sentences] + places, -1)
+            padded = self._levels.apply(values, rows)
             inputs = {"signals": padded, "lengths": lengths[sentences].astype(np.int32)}
             found, attention[sentences] = self._session.run(None, inputs)
             if self.per_word:

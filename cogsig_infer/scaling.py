@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cogsig_kernels.jit import Doubles, Floats, Ints
+from cogsig_kernels.standardise import standardised_rows
 
 _MAX_FACTOR = 1.8
 """Below 2, since durations in 500 Hz samples are half of those in milliseconds."""
 _MAX_SHIFT = 3
 """In standard deviations."""
 _STANDARD_ERRORS = 5
-_ENOUGH_WORDS = 4000
-_LIMIT = 1e4
-"""A standardised value beyond this would only saturate the network, or overflow in it."""
+_ENOUGH_WORDS = 2000
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,19 @@ class Scaling:
         squares = np.einsum("ws,ws->s", deviations, deviations)
         return Scaling(mean, np.sqrt(squares / np.maximum(counts, 1)))
 
-    def apply(self, values: Floats) -> Floats:
-        """Standardised. A missing value becomes the mean, and so does a constant signal."""
+    def apply(self, values: Floats, rows: Ints | None = None) -> Floats:
+        """Standardised, and only those `rows` if they are given; row -1 is padding.
+
+        A missing value becomes the mean, which is zero, and so does a constant signal.
+        """
+        rows = np.arange(len(values)) if rows is None else rows
+        result = standardised_rows(np.ascontiguousarray(values), rows.ravel(), *self._terms)
+        return result.reshape(*rows.shape, len(self.mean))
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats]:
         factors = np.divide(1, self.spread, where=self.spread > 0, out=np.zeros_like(self.spread))
-        scaled = values - self.mean.astype(np.float32)
-        scaled *= factors.astype(np.float32)
-        scaled[np.isnan(scaled)] = 0
-        return np.asarray(scaled.clip(-_LIMIT, _LIMIT, out=scaled))
+        return self.mean.astype(np.float32), factors.astype(np.float32)
 
     def as_json(self) -> dict[str, list[float]]:
         return {name: values.tolist() for name, values in asdict(self).items()}

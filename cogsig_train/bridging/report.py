@@ -12,7 +12,7 @@ from cogsig_train.bridging.findings import Finding
 from cogsig_train.bridging.folder import Plan
 from cogsig_train.bridging.results import CLASSIFIERS, MODELS, NETWORK, SELECTORS, Result
 from cogsig_train.bridging.scores import METRICS, mean_over_fits
-from cogsig_train.bridging.statistics import Estimate, estimate, share
+from cogsig_train.bridging.statistics import LEVEL, Estimate, estimate, holm, share
 
 
 def render_report(
@@ -42,6 +42,8 @@ def render_report(
         mean=mean_over_fits,
         attention=lambda result, place: share(result.attention[NETWORK][:, place]),
         selector_gain=selector_gain,
+        selector_wins=_selector_wins(findings),
+        favourites=_favourites,
     )
 
 
@@ -49,6 +51,21 @@ def selector_gain(result: Result, selector: str, classifier: str) -> Estimate:
     """Attention's macro-F1 less another selector's, over all k."""
     own, other = (result.selection[f"{name}/{classifier}"] for name in ("attention", selector))
     return estimate((own - other)[:, :, METRICS.index("macro_f1")].mean(1))
+
+
+def _selector_wins(findings: Sequence[Finding]) -> list[bool]:
+    gains = [
+        selector_gain(finding.result, *name.split("/"))
+        for finding in findings
+        for name in finding.result.selection
+        if not name.startswith("attention/")
+    ]
+    return [p < LEVEL for p in holm([gain.p for gain in gains])]
+
+
+def _favourites(result: Result, selector: str) -> list[str]:
+    order = np.argsort(-result.importance[selector].mean(0), kind="stable")
+    return [result.signals[place] for place in order[:3]]
 
 
 def _number(value: float, digits: int = 2, sign: str = "") -> str:

@@ -73,7 +73,7 @@ class Trial:
         return Scaling.of(self.signals[self.split.rows(self.split.train)])
 
     def sentences(self, chosen: Flags) -> Sentences:
-        values = self.scaling.apply(self.signals[self.split.rows(chosen)])
+        values = self.scaling.apply(self.signals, self.split.rows(chosen))
         if self.selected is not None:
             values *= self.selected
         return Sentences(values, self.split.examples.lengths[chosen])
