@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +20,7 @@ from cogsig_kernels.jit import Flags, Ints
 
 _MOST_SKIPPED = 5
 """A longer trial without any fixation was not read: the tracker lost the eye."""
+_UNMARKED = -1
 MAX_ROWS = 50_000_000
 
 
@@ -56,12 +56,25 @@ class Readings:
         return np.searchsorted(self.text_offsets, self.words.offsets[:-1], "right") - 1
 
 
-class _Trial(NamedTuple):
-    file: int
-    number: int
-    text: int
+@dataclass(frozen=True)
+class _Placed:
+    """Where the trials and rows of one file belong."""
+
+    file: Trials
+    texts: Ints
+    """Each trial's text, or -1 once it is left out."""
     positions: Ints
-    """Where each of its rows lies in the text."""
+    """Each row's word in that text."""
+
+    @property
+    def trials(self) -> Ints:
+        return np.flatnonzero(self.texts >= 0)
+
+    def rows(self, starts: Ints) -> tuple[Ints, Ints]:
+        """The rows of `trials`, and where they go if those trials' texts begin at `starts`."""
+        lengths = np.diff(self.file.offsets)[self.trials]
+        rows = rows_of(self.file.offsets[self.trials], lengths)
+        return rows, np.repeat(starts, lengths) + self.positions[rows]
 
 
 def gather(files: Sequence[Trials], findings: Findings) -> Readings:
@@ -75,22 +88,21 @@ def gather(files: Sequence[Trials], findings: Findings) -> Readings:
         order = sorted(range(len(names)), key=lambda text: _natural(names[text]))
         names, texts = [names[text] for text in order], [texts[text] for text in order]
     text_offsets = offsets_of(np.array([len(versions[0].words) for versions in texts]))
-    trials = _first_readings(_located(texts), files, findings)
+    placed = _place(texts, files)
+    words = _words(placed, text_offsets)
 
-    reader_names = sorted({files[t.file].readers[t.number] for t in trials}, key=_natural)
-    numbers = {name: number for number, name in enumerate(reader_names)}
-    pairs = [numbers[files[t.file].readers[t.number]] * len(texts) + t.text for t in trials]
-    distinct, reading_of_trial = np.unique(pairs, return_inverse=True)
-    readers, text_of_reading = np.divmod(distinct, len(texts))
-    starts = offsets_of(np.diff(text_offsets)[text_of_reading])
-    if starts[-1] > MAX_ROWS:
-        raise CogsigError(
-            f"Readers × words is over the limit of {MAX_ROWS:,}. Prepare it in parts."
-        )
-    measures, kept = _grid(files, trials, starts[reading_of_trial], int(starts[-1]), findings)
-    words = _words(files, texts, text_offsets)
+    present = {part.file.readers[trial] for part in placed for trial in part.trials.tolist()}
+    numbers = {name: number for number, name in enumerate(sorted(present, key=_natural))}
+    keys = _first_readings(placed, numbers, len(texts), findings)
+    readings = np.unique(np.concatenate(keys))
+    readers, text_of_reading = np.divmod(readings, len(texts))
+    offsets = offsets_of(np.diff(text_offsets)[text_of_reading])
+    if offsets[-1] > MAX_ROWS:
+        raise CogsigError(f"Readers × words is over the limit of {MAX_ROWS:,}. Prepare fewer.")
+    starts = [offsets[readings.searchsorted(own)] for own in keys]
+    measures, kept = _grid(placed, starts, int(offsets[-1]), findings)
     return Readings(
-        words, text_offsets, names, reader_names, readers, text_of_reading, measures, kept
+        words, text_offsets, names, [*numbers], readers, text_of_reading, measures, kept
     )
 
 
@@ -100,9 +112,7 @@ def _natural(name: str) -> tuple[str, str]:
 
 
 def _read_trials(file: Trials, findings: Findings) -> list[int]:
-    if not len(file):
-        return []
-    fixated = np.add.reduceat(np.nan_to_num(file.measures["fixProp"]), file.offsets[:-1])
+    fixated = np.add.reduceat(file.measures["fixProp"], file.offsets[:-1])
     unread = (fixated == 0) & (np.diff(file.offsets) > _MOST_SKIPPED)
     for trial in np.flatnonzero(unread).tolist():
         findings.omit("trial", "without a single fixation", file.where(trial))
@@ -127,97 +137,97 @@ def _text_names(
     return list(map(str, range(len(texts))))
 
 
-def _located(texts: list[list[Version]]) -> list[_Trial]:
-    trials = []
+def _place(texts: list[list[Version]], files: Sequence[Trials]) -> list[_Placed]:
+    placed = [
+        _Placed(f, np.full(len(f), -1), rows_of(0 * f.offsets[1:], np.diff(f.offsets)))
+        for f in files
+    ]
     for text, versions in enumerate(texts):
         for version in versions:
-            places = np.sort(np.fromiter(version.words, np.int64))
             for copy in version.copies:
-                positions = places.searchsorted(np.fromiter(copy.words, np.int64))
-                trials += [_Trial(file, number, text, positions) for file, number in copy.trials]
-    return sorted(trials, key=lambda trial: (trial.file, trial.number))
+                for file, trial in copy.trials:
+                    placed[file].texts[trial] = text
+            places = sorted(version.words)
+            for copy in (copy for copy in version.copies if len(copy.words) < len(places)):
+                positions = np.searchsorted(places, list(copy.words))
+                for file, trial in copy.trials:
+                    first = files[file].offsets[trial]
+                    placed[file].positions[first : first + len(positions)] = positions
+    return placed
 
 
 def _first_readings(
-    trials: list[_Trial], files: Sequence[Trials], findings: Findings
-) -> list[_Trial]:
-    """Leave out rereadings, but let one file give a reading's gaze and another its EEG."""
-    signals = [
-        {name in BANDS for name in file.measures if name in (*GAZE, *BANDS) and name != "fixProp"}
-        or {False}
-        for file in files
-    ]
-    seen: set[tuple[str, int, bool]] = set()
-    firsts = []
-    for trial in trials:
-        file = files[trial.file]
-        given = [(file.readers[trial.number], trial.text, is_eeg) for is_eeg in signals[trial.file]]
-        if not seen.isdisjoint(given):
-            findings.omit("trial", "of a text that the reader had read", file.where(trial.number))
-        else:
-            seen.update(given)
-            firsts.append(trial)
-    return firsts
+    placed: list[_Placed], readers: dict[str, int], text_count: int, findings: Findings
+) -> list[Ints]:
+    """Leave out rereadings, and number the trials that stay by their reader and text.
+
+    One file may give a reading's gaze and another its EEG.
+    """
+    with_gaze: set[int] = set()
+    with_eeg: set[int] = set()
+    keys = []
+    for part in placed:
+        file, own = part.file, []
+        given = [with_eeg] if file.measures.keys() & BANDS else []
+        if not given or (file.measures.keys() - {"fixProp"}) & {*GAZE}:
+            given.append(with_gaze)
+        for trial, text in zip(part.trials.tolist(), part.texts[part.trials].tolist(), strict=True):
+            key = readers[file.readers[trial]] * text_count + text
+            if key in given[0] or key in given[-1]:
+                findings.omit("trial", "of a text that the reader had read", file.where(trial))
+                part.texts[trial] = -1
+            else:
+                own.append(key)
+                for seen in given:
+                    seen.add(key)
+        keys.append(np.array(own, np.int64))
+    return keys
 
 
 def _grid(
-    files: Sequence[Trials], trials: list[_Trial], starts: Ints, size: int, findings: Findings
+    placed: list[_Placed], starts: list[Ints], size: int, findings: Findings
 ) -> tuple[Measures, dict[str, Strings]]:
     """Put each trial's values in its reading's rows, which begin at `starts`."""
     measures: Measures = {}
-    kept: dict[str, Strings] = {}
-    filled = np.zeros(size, bool)
-    for first, stop in zip(*_runs([trial.file for trial in trials]), strict=True):
-        own, file = trials[first:stop], files[trials[first].file]
-        lengths = np.array([len(trial.positions) for trial in own])
-        rows = rows_of(file.offsets[[trial.number for trial in own]], lengths)
-        targets = np.concatenate([t.positions for t in own]) + np.repeat(
-            starts[first:stop], lengths
-        )
-        filled[targets] = True
-        recorded = {name: values[rows] for name, values in file.measures.items()}
+    sources, first_row = np.full(size, -1), 0
+    for part, own_starts in zip(placed, starts, strict=True):
+        rows, targets = part.rows(own_starts)
+        sources[targets], first_row = first_row + rows, first_row + len(part.positions)
+        recorded = {name: values[rows] for name, values in part.file.measures.items()}
         for name, values in (recorded | derived(recorded)).items():
             if name not in measures:
                 measures[name] = np.full(size, np.nan)
             # With gaze and EEG in two files, a word counts as fixated if either says so.
             measures[name][targets] = np.fmax(measures[name][targets], values)
-        for name, cells in file.kept.items():
-            sources = np.arange(size)
-            sources[targets] = size + rows
-            earlier = kept.get(name, pa.nulls(size, pa.string()))
-            kept[name] = pa.concat_arrays([earlier, cells]).take(sources)
+    files = [part.file for part in placed]
+    kept = {}
+    for name in dict.fromkeys(name for file in files for name in file.kept):
+        cells = [file.kept.get(name, pa.nulls(len(file.words), pa.string())) for file in files]
+        kept[name] = pa.concat_arrays(cells).take(pa.array(sources, mask=sources < 0))
+    where = listed([file.source for file in files], 3) if len(files) > 1 else files[0].source
     reason = "that have no row, which are not counted as skips"
-    where = ", ".join(dict.fromkeys(file.source for file in files[:3]))
-    findings.omit("word reading", reason, where, size - int(filled.sum()))
+    findings.omit("word reading", reason, where, int((sources < 0).sum()))
     return measures, kept
 
 
-def _runs(numbers: list[int]) -> tuple[list[int], list[int]]:
-    offsets = run_offsets(np.array(numbers)).tolist()
-    return offsets[:-1], offsets[1:]
-
-
-def _words(files: Sequence[Trials], texts: list[list[Version]], text_offsets: Ints) -> Words:
+def _words(placed: list[_Placed], text_offsets: Ints) -> Words:
     """Each text as its fullest trial has it, in the file's sentences if it marks any."""
-    file_starts = offsets_of(np.array([len(file.words) for file in files]))
-    rows = np.empty(text_offsets[-1], np.int64)
-    marked = np.empty(len(texts), bool)
-    for text, (version, *_) in enumerate(texts):
-        places = np.sort(np.fromiter(version.words, np.int64))
-        for copy in reversed(version.copies):
-            file, trial = copy.trials[0]
-            positions = places.searchsorted(np.fromiter(copy.words, np.int64))
-            first = file_starts[file] + files[file].offsets[trial]
-            rows[text_offsets[text] + positions] = np.arange(first, first + len(positions))
-        marked[text] = all(files[c.trials[0][0]].sentences is not None for c in version.copies)
+    files = [part.file for part in placed]
+    row_count = sum(len(file.words) for file in files)
+    ranks, first_row = np.full(text_offsets[-1], np.iinfo(np.int64).max), 0
+    for part in placed:
+        rows, targets = part.rows(text_offsets[part.texts[part.trials]])
+        lengths = np.diff(part.file.offsets)[part.trials]
+        np.minimum.at(ranks, targets, first_row + rows - row_count * np.repeat(lengths, lengths))
+        first_row += len(part.positions)
+    rows = ranks % row_count
     words = pa.concat_arrays([file.words for file in files]).take(rows)
-    ids = np.concatenate([0 * f.places if f.sentences is None else f.sentences for f in files])
-    is_marked = np.append(np.repeat(marked, np.diff(text_offsets)), True)
-    own = run_offsets(ids[rows])
-    offsets = np.union1d(own[is_marked[own]], text_offsets)
-    if not marked.all():
-        split = sentence_offsets(words, text_offsets)
-        offsets = np.union1d(offsets, split[~is_marked[split]])
+    ids = [np.full(len(f.words), _UNMARKED) if f.sentences is None else f.sentences for f in files]
+    sentences = np.concatenate(ids)[rows]
+    offsets = np.union1d(run_offsets(sentences), text_offsets)
+    if (unmarked := sentences == _UNMARKED).any():
+        split = sentence_offsets(words, text_offsets)[:-1]
+        offsets = np.union1d(offsets, split[unmarked[split]])
     if np.diff(offsets).max() > MAX_SENTENCE_WORDS:
         raise CogsigError(f"{files[0].source}: {TOO_LONG}")
     return Words(words, offsets)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cogsig_kernels.jit import Doubles, Ints, kernel
+from cogsig_kernels.jit import Doubles, Ints, kernel, summing_kernel
 
 
-@kernel
+@summing_kernel
 def band_means(power: Doubles) -> Doubles:
     """Words × bands × electrodes to words × bands. NaN where every electrode is."""
     words, bands, electrodes = power.shape

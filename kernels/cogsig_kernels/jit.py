@@ -19,13 +19,18 @@ CodePoints = NDArray[np.uint32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call. Serial and without the GIL, so threads and `fork` are safe."""
     try:
-        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", cache=True, **options)(function)
     except RuntimeError:  # Numba found no folder that it may write its cache to.
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may add in any order, so that its sums use vector instructions."""
+    return kernel(function, fastmath={"reassoc"})
 
 
 def inlined(function: Function) -> Function:

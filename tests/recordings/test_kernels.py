@@ -2,6 +2,7 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -59,12 +60,12 @@ def test_group_means_equal_pandas():
     np.testing.assert_allclose(group_means(values, groups, 30), expected)
 
 
-def test_context_windows_equal_shifts_within_sentences():
-    lengths = np.array([1, 4, 2, 7, 1])
-    values = np.random.default_rng(2).random((lengths.sum(), 2))
-    sentences = pd.DataFrame(values).groupby(np.repeat(range(5), lengths))
-    shifts = np.array([-2, -1, 1, 2])
+@pytest.mark.parametrize("columns", [1, 3, 4])
+@pytest.mark.parametrize("lengths", [[1], [1, 4, 2, 7, 1], [250, 3, 300, 2]])
+def test_context_windows_equal_shifts_within_sentences(columns, lengths):
+    values = np.random.default_rng(2).random((sum(lengths), columns))
+    sentences = pd.DataFrame(values).groupby(np.repeat(range(len(lengths)), lengths))
+    shifts = np.array([-5, -2, -1, 0, 1, 2, 5])
     expected = np.stack([sentences.shift(-by, fill_value=-1.0) for by in shifts], axis=1)
-    np.testing.assert_array_equal(
-        context_windows(values, offsets_of(lengths), shifts, -1.0), expected
-    )
+    found = context_windows(values, offsets_of(np.array(lengths)), shifts, -1.0)
+    np.testing.assert_array_equal(found, expected)
