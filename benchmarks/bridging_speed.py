@@ -7,8 +7,6 @@ The plain loop is timed both ways that it can use the cores, and the faster one 
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from timing import call
 from torch.nn.utils.rnn import pad_sequence
 
 from cogsig_infer import Bridge
@@ -28,15 +27,6 @@ from cogsig_train.bridging.network import BridgeNetwork, Design, word_mask
 from cogsig_train.bridging.tasks import TASKS
 from cogsig_train.bridging.trials import Trial, training
 from cogsig_train.recipes.bridge import train_bridge
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def plain_fit(
@@ -60,7 +50,7 @@ def plain_fit(
         loss.item()
 
     loop(3)
-    return seconds(lambda: loop(steps))
+    return call(lambda: loop(steps))
 
 
 def time_fitting(device: str, threads: int, counts: list[int]) -> None:
@@ -83,7 +73,7 @@ def time_fitting(device: str, threads: int, counts: list[int]) -> None:
     with training(settings, device, threads) as trainer:
         trainer.fit(trials[:1])
         for count in counts:
-            rate = count / seconds(lambda count=count: trainer.fit(trials[:count]), 2)
+            rate = count / call(lambda count=count: trainer.fit(trials[:count]), 3)
             print(f"cogsig, {count} models: {rate:.2f} fits/s, {rate / plain:.1f}×", flush=True)
 
 
@@ -100,10 +90,10 @@ def time_scoring(device: str, threads: int) -> None:
         for sentences in (1, 689, 13_780):
             chosen = np.arange(sentences) % table.words.sentence_count
             data = table.values(EYE)[table.words.rows_of(chosen)], table.words.lengths[chosen]
-            repeats = 2 + 2000 // (sentences + 100)
-            ours = seconds(lambda b=bridge, d=data: b.score(*d), repeats + 1)
+            repeats = 3 + 20_000 // (sentences + 100)
+            ours = call(lambda b=bridge, d=data: b.score(*d), repeats)
             eager = min(
-                seconds(lambda n=network, d=data, s=size: eager_scores(n, *d, s), repeats)
+                call(lambda n=network, d=data, s=size: eager_scores(n, *d, s), repeats)
                 for size in (64, 512)
             )
             words = len(data[0])

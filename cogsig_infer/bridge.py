@@ -37,7 +37,7 @@ GRAPH = "bridge.onnx"
 `scores` and `attention` out."""
 TRANSITIONS = "transitions.npy"
 """A CRF's scores: a row for a sentence's start, one for each label, and one for its end."""
-_BATCH_WORDS = {False: 2048, True: 262_144}
+_CPU_BATCH_WORDS, _GPU_BATCH_WORDS = 2048, 262_144
 """On the CPU a batch should stay in the cache; on a GPU it should be large."""
 
 
@@ -72,6 +72,7 @@ class Bridge:
             raise bundle.damaged("its settings are not a bridge's") from error
         # One thread a call: the batches are small, and are spread over the cores whole.
         self._session = open_session(bundle.read(GRAPH), device, threads=1)
+        self._batch_words = _GPU_BATCH_WORDS if runs_on_cuda(self._session) else _CPU_BATCH_WORDS
         sizes = [output.shape[-1] for output in self._session.get_outputs()]
         if sizes != [len(self.classes), len(self.signals)]:
             raise bundle.damaged("its graph does not fit its classes and signals")
@@ -140,7 +141,7 @@ class Bridge:
             else:
                 scores[sentences] = found
 
-        batches = _length_buckets(lengths, _BATCH_WORDS[runs_on_cuda(self._session)])
+        batches = _length_buckets(lengths, self._batch_words)
         if min(self._threads, len(batches)) > 1:
             with ThreadPoolExecutor(self._threads) as pool:
                 list(pool.map(run, batches))

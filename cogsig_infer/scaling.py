@@ -1,5 +1,6 @@
 """How a bridge standardises its signals, and how it tells a table on another scale."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from cogsig_kernels.jit import Doubles, Floats, Ints
-from cogsig_kernels.standardise import standardised_rows
+from cogsig_kernels.standardise import column_moments, standardised_rows
 
 _MAX_FACTOR = 1.8
 """Below 2, since durations in 500 Hz samples are half of those in milliseconds."""
@@ -25,11 +26,9 @@ class Scaling:
     spread: Doubles
 
     @staticmethod
-    def of(values: Floats) -> "Scaling":
-        counts, mean = _known_means(values)
-        deviations = np.where(np.isfinite(values), values - mean, 0)
-        squares = np.einsum("ws,ws->s", deviations, deviations)
-        return Scaling(mean, np.sqrt(squares / np.maximum(counts, 1)))
+    def of(values: Floats, magnitudes: bool = False) -> "Scaling":
+        """With `magnitudes`, of the logarithms of their sizes, which another unit would shift."""
+        return Scaling(*column_moments(np.ascontiguousarray(values), magnitudes)[1:])
 
     def apply(self, values: Floats, rows: Ints | None = None) -> Floats:
         """Standardised, and only those `rows` if they are given; row -1 is padding.
@@ -42,7 +41,8 @@ class Scaling:
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats]:
-        factors = np.divide(1, self.spread, where=self.spread > 0, out=np.zeros_like(self.spread))
+        varies = self.spread > np.finfo(np.float32).tiny
+        factors = np.divide(1, self.spread, where=varies, out=np.zeros_like(self.spread))
         return self.mean.astype(np.float32), factors.astype(np.float32)
 
     def as_json(self) -> dict[str, list[float]]:
@@ -53,37 +53,26 @@ class Scaling:
         return Scaling(*np.array([fields["mean"], fields["spread"]], float).reshape(2, signals))
 
 
-def magnitudes(values: Floats) -> Floats:
-    """Logarithms of the values' sizes: another unit shifts them. Zeros say nothing, so are NaN."""
-    return np.log(np.abs(values), where=values != 0, out=np.full_like(values, np.nan))
-
-
 def scale_mismatches(
     values: Floats, sentences: int, levels: Scaling, sizes: Scaling
 ) -> dict[int, str]:
     """The signals whose `values` cannot be on the training scale, and how each differs.
 
-    `levels` describes the training values, and `sizes` their `magnitudes`. The fewer the
-    values, the more they may differ; a sentence counts as one, as its words resemble each other.
+    `levels` describes the training values, and `sizes` their magnitudes. The fewer the values,
+    the more they may differ; a sentence counts as one, as its words resemble each other.
     """
-    values = values[:: len(values) // _ENOUGH_WORDS + 1]
+    sample = np.ascontiguousarray(values[:: len(values) // _ENOUGH_WORDS + 1])
 
-    def beyond(sample: Floats, trained: Scaling, limit: Doubles | float) -> dict[int, float]:
-        counts, means = _known_means(sample)
-        doubt = _STANDARD_ERRORS * trained.spread / np.sqrt(counts.clip(1, max(sentences, 1)))
-        far = (np.abs(means - trained.mean) > limit + doubt) & (counts > 0) & (levels.spread > 0)
-        return {signal: means[signal] for signal in np.flatnonzero(far).tolist()}
+    def beyond(trained: Scaling, limit: Doubles | float) -> dict[int, float]:
+        counts, means, _ = column_moments(sample, trained is sizes)
+        excess = (abs(means - trained.mean) - limit) * np.sqrt(np.minimum(counts, sentences))
+        (far,) = (excess > _STANDARD_ERRORS * trained.spread).nonzero()
+        return {signal: means[signal] for signal in far.tolist() if levels.spread[signal]}
 
     return {
         signal: f"averages {mean:.3g} here, and {levels.mean[signal]:.3g}"
-        for signal, mean in beyond(values, levels, _MAX_SHIFT * levels.spread).items()
+        for signal, mean in beyond(levels, _MAX_SHIFT * levels.spread).items()
     } | {
         signal: f"is typically {np.exp(size):.3g} here, and was {np.exp(sizes.mean[signal]):.3g}"
-        for signal, size in beyond(magnitudes(values), sizes, np.log(_MAX_FACTOR)).items()
+        for signal, size in beyond(sizes, math.log(_MAX_FACTOR)).items()
     }
-
-
-def _known_means(values: Floats) -> tuple[Ints, Doubles]:
-    known = np.isfinite(values)
-    counts = known.sum(0)
-    return counts, np.where(known, values, 0).sum(0, np.float64) / np.maximum(counts, 1)

@@ -11,12 +11,13 @@ import pyarrow as pa
 from cogsig_infer.arrays import from_list, to_arrow
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.recordings import AlreadyPooled, Prepared, export_names, is_export, prepare
+from cogsig_infer.recordings import Prepared, open_pooled
 from cogsig_infer.recordings.exports import READER_COUNT
-from cogsig_infer.recordings.features import BANDS, CONTEXT, PAPER_NAMES, UNITS, WINDOWS
+from cogsig_infer.recordings.features import BANDS, CONTEXT, PAPER_NAMES, UNITS
 from cogsig_infer.recordings.preparing import listed_sources
-from cogsig_infer.roles import Columns, header_names
-from cogsig_infer.tables import Chunk, Source, Table, find_column, open_table
+from cogsig_infer.recordings.request import checked_window
+from cogsig_infer.roles import Columns
+from cogsig_infer.tables import Chunk, Source, Table, find_column
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.decoding import text_blocks
 from cogsig_infer.tables.table import in_chunks
@@ -39,7 +40,6 @@ _SURELY_READ = 10
 _OTHER_NAME = PAPER_NAMES | {ours: papers for papers, ours in PAPER_NAMES.items()}
 _GAZE = {*EYE, *UNITS} - {*EEG}
 _BINS = "bins from 0 to 7"
-_IDS = ("text_id", "sentence_id", "word_id", "word")
 # The publisher's loader calls the first three TFD, NFIX and FFD; the recordings say otherwise.
 _ZUCO_GAZE = ("NFIX", "FFD", "TFD", "FPD", "FP", "NR", "RRP", "MFD", "TRD")
 _ZUCO_COLUMNS = ("word", *_ZUCO_GAZE, *CONTEXT, *EEG, "ner")
@@ -126,9 +126,7 @@ def read_signals(sources: Sources, reading: Reading | None = None) -> SignalTabl
 
 def signal_batches(sources: Sources, reading: Reading) -> Iterator[SignalTable]:
     """As `read_signals`, in one batch or more, so that memory stays flat for a word table."""
-    columns, window = reading.columns, reading.window and reading.window.upper()
-    if window and window not in WINDOWS:
-        raise CogsigError(f"There is no window {reading.window!r}. Choose: {', '.join(WINDOWS)}.")
+    columns, window = reading.columns, checked_window(reading.window)
     found, notes = _open(listed_sources(sources), reading), []
     if isinstance(found, Prepared):
         table, columns, window, notes = found.open(), {}, found.window, found.notes
@@ -143,31 +141,14 @@ def signal_batches(sources: Sources, reading: Reading) -> Iterator[SignalTable]:
 
 
 def _open(sources: list[Source], reading: Reading) -> Table | Prepared:
-    first, columns, encoding = sources[0], reading.columns, reading.encoding
-    if isinstance(first, str) and first in CORPORA:
-        first = sources[0] = corpus_file(first)
-    if isinstance(first, str | Path) and not Path(first).is_file():  # A pipe reads only once.
-        first = sources[0] = open_table(first, export_names(columns), encoding)
-    if len(sources) == 1 and isinstance(first, str | Path) and _is_binned_zuco(Path(first)):
-        return _open_binned_zuco(Path(first))
-    if len(sources) > 1 or is_export(first, columns, encoding):
-        try:
-            return _pooled(sources, reading)
-        except AlreadyPooled:  # A column such as `subject` need not mean a reader.
-            if len(sources) > 1 or isinstance(first, Table):
-                raise
-    return open_table(first, header_names(columns), encoding)
-
-
-def _pooled(sources: list[Source], reading: Reading) -> Prepared:
-    columns, encoding = reading.columns, reading.encoding
-    computed = [*UNITS, *PAPER_NAMES, *SIGNAL_SETS, *_IDS]
-    own = [name for name in dict.fromkeys(reading.keep) if not find_column(computed, name)]
-    pooled = prepare(sources, window=reading.window, keep=own, columns=columns, encoding=encoding)
-    by_file = len(sources) > 1 and not is_export(sources[0], columns, encoding)
-    if by_file and pooled.table[READER_COUNT].max() == 1:
-        raise CogsigError("These files share no text and name no reader. Give one table.")
-    return pooled
+    first = sources[0]
+    if len(sources) == 1 and isinstance(first, str | Path):
+        path = corpus_file(ZUCO) if first == ZUCO else Path(first)
+        if _is_binned_zuco(path):
+            return _open_binned_zuco(path)
+    return open_pooled(
+        sources, reading.columns, reading.encoding, wanted=reading.keep, window=reading.window
+    )
 
 
 def _is_binned_zuco(path: Path) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cogsig_infer.errors import CogsigError
 from cogsig_kernels.jit import Doubles, Flags, Ints
 from cogsig_train.bridging.labelling import NO_LABEL, Examples
 
@@ -26,6 +27,11 @@ def tertile_cuts(values: Doubles) -> Doubles:
     low, middle = below[firsts], below[seconds] - below[firsts]
     best = np.argmin(low**2 + middle**2 + (1 - low - middle) ** 2)
     return np.asarray(distinct[[firsts[best], seconds[best]]])
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise CogsigError(f"The seed must be 0 or more, not {seed}.")
 
 
 def class_names(examples: Examples) -> Sequence[str]:
@@ -84,4 +90,6 @@ def why_unlearnable(examples: Examples) -> str | None:
         return f"only {examples.wordings} different sentences have a label"
     if len(np.unique(examples.values)) < 2:
         return "every label is the same"
+    if len(examples.classes) > len(examples.values) / 3:
+        return f"{len(examples.classes)} classes have only {len(examples.values)} examples in all"
     return None

@@ -23,14 +23,14 @@ from cogsig_train.bridging.figures import write_figures
 from cogsig_train.bridging.findings import Finding, judge
 from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folder import Plan, Run, fingerprint
-from cogsig_train.bridging.folds import FOLDS, why_unlearnable
+from cogsig_train.bridging.folds import FOLDS, check_seed, why_unlearnable
 from cogsig_train.bridging.labelling import Examples, Labeller, UnavailableTaskError
 from cogsig_train.bridging.report import render_report
 from cogsig_train.bridging.signal_sets import named_columns, signal_sets
 from cogsig_train.bridging.tables import study_tables
 from cogsig_train.bridging.tasks import TASKS, task_named
 from cogsig_train.bridging.trials import Trainer, training
-from cogsig_train.bridging.word_lists import COMMON_WORDS, WordLists
+from cogsig_train.bridging.word_lists import COMMON_WORDS, ListSources, WordLists
 
 SEEDS, QUICK_SEEDS, MAX_SEEDS = 3, 2, 100
 SELECTOR_TASKS = ("LD", "CNC", "Tense")
@@ -82,8 +82,8 @@ def run_study(
     seeds: int | None = None,
     report: bool = True,
     parses: str | Path | None = None,
-    common_words: Sequence[str | Path] = (),
-    connectives: Sequence[str | Path] = (),
+    common_words: ListSources = (),
+    connectives: ListSources = (),
     window: str | None = None,
     columns: Columns | None = None,
     encoding: str | None = None,
@@ -107,12 +107,13 @@ def run_study(
     if quick:
         settings = replace(settings, epochs=settings.epochs // 2, min_steps=settings.min_steps // 2)
     tasks, labels, signals = ([x] if isinstance(x, str) else x for x in (tasks, labels, signals))
+    check_seed(seed)
     folders.check_folder(folder)
 
     progress("Labelling", 0, None)
     keep = [*named_columns(signals), *labels]
     table = read_signals(data, Reading(columns or {}, encoding, window, keep))
-    labeller = Labeller(table, parses, WordLists(common_words, connectives))
+    labeller = Labeller(table, parses, WordLists.of(common_words, connectives))
     sets = signal_sets(table, signals)
     labelled, left_out = _label(labeller, tasks, labels, seed)
     for inputs in sets:

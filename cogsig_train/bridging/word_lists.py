@@ -44,6 +44,7 @@ _HEADWORDS = {
     for form in forms.split()
 }
 
+ListSources = str | Path | Sequence[str | Path]
 Connective = tuple[tuple[str, ...], ...]
 """Runs of words, in order. Any words may come between two runs, as in `either ... or`."""
 
@@ -84,6 +85,10 @@ class WordLists:
 
     common_words: Sequence[str | Path] = ()
     connectives: Sequence[str | Path] = ()
+
+    @staticmethod
+    def of(*lists: ListSources) -> "WordLists":
+        return WordLists(*([given] if isinstance(given, str | Path) else given for given in lists))
 
     @cached_property
     def _common(self) -> set[str]:

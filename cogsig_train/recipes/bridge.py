@@ -14,12 +14,13 @@ from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.roles import Columns
-from cogsig_infer.scaling import Scaling, magnitudes
+from cogsig_infer.scaling import Scaling
 from cogsig_infer.signals import ZUCO, Reading, SignalTable, Sources, read_signals
 from cogsig_train.bridging.baselines import majority_score
 from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folds import (
     FOLDS,
+    check_seed,
     class_names,
     cross_validation,
     whole,
@@ -32,7 +33,7 @@ from cogsig_train.bridging.signal_sets import named_columns, signal_sets
 from cogsig_train.bridging.stack import CRF, as_network
 from cogsig_train.bridging.tasks import TASKS, task_named
 from cogsig_train.bridging.trials import Trial, training
-from cogsig_train.bridging.word_lists import WordLists
+from cogsig_train.bridging.word_lists import ListSources, WordLists
 
 
 def train_bridge(
@@ -44,8 +45,8 @@ def train_bridge(
     signals: str | Sequence[str] | None = None,
     encoder: bool = True,
     parses: str | Path | None = None,
-    common_words: Sequence[str | Path] = (),
-    connectives: Sequence[str | Path] = (),
+    common_words: ListSources = (),
+    connectives: ListSources = (),
     window: str | None = None,
     columns: Columns | None = None,
     encoding: str | None = None,
@@ -65,12 +66,13 @@ def train_bridge(
             f"A bridge learns one label. Give --task (one of {', '.join(TASKS)}) or --label COLUMN."
         )
     chosen_task, settings = task and task_named(task), settings or Settings()
+    check_seed(seed)
     check_target(output)
     choice = [signals if isinstance(signals, str) else ",".join(signals)] if signals else []
     keep = [*named_columns(choice), *filter(None, [label])]
     table = read_signals(data, Reading(columns or {}, encoding, window, keep))
     inputs = signal_sets(table, choice)[0]
-    labeller = Labeller(table, parses, WordLists(common_words, connectives))
+    labeller = Labeller(table, parses, WordLists.of(common_words, connectives))
     examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(str(label))
     inputs.refuse_label(table, examples.name if label else None)
     if reason := why_unlearnable(examples):
@@ -115,7 +117,7 @@ def train_bridge(
             "attention_window": design.window,
             "eeg_window": table.window,
             "scaling": final.trial.scaling.as_json(),
-            "magnitudes": Scaling.of(magnitudes(inputs.values[examples.rows])).as_json(),
+            "magnitudes": Scaling.of(inputs.values[examples.rows], magnitudes=True).as_json(),
             "training": asdict(settings),
             "notes": [*table.notes, *inputs.notes, *filter(None, [examples.caveat])],
         },

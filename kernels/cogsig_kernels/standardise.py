@@ -1,8 +1,8 @@
-"""Gather and standardise rows of signals in one pass."""
+"""Describe columns of signals, and standardise their rows."""
 
 import numpy as np
 
-from cogsig_kernels.jit import Floats, Ints, kernel
+from cogsig_kernels.jit import Doubles, Floats, Ints, kernel
 
 _LIMIT = np.float32(1e4)
 """A value beyond this would only saturate a network, or overflow in it."""
@@ -19,3 +19,22 @@ def standardised_rows(values: Floats, rows: Ints, means: Floats, factors: Floats
                 value = (source[column] - means[column]) * factors[column]
                 target[column] = min(max(value, -_LIMIT), _LIMIT) if value == value else 0
     return result
+
+
+@kernel
+def column_moments(values: Floats, logarithms: bool) -> tuple[Doubles, Doubles, Doubles]:
+    """Each column's count, mean and standard deviation, leaving out NaN.
+
+    With `logarithms`, those of the values' sizes' logarithms, leaving out zeros too.
+    """
+    columns = values.shape[1]
+    counts, means, squares = np.zeros(columns), np.zeros(columns), np.zeros(columns)
+    for row in range(len(values)):
+        for column in range(columns):
+            value = np.log(abs(values[row, column])) if logarithms else values[row, column]
+            if np.isfinite(value):  # Welford's update gives a constant column exactly zero.
+                counts[column] += 1
+                step = value - means[column]
+                means[column] += step / counts[column]
+                squares[column] += step * (value - means[column])
+    return counts, means, np.sqrt(squares / np.maximum(counts, 1))

@@ -180,6 +180,25 @@ def test_too_few_sentences_to_fit(small, frame):
         small(frame.query("sentence_id < 5"))
 
 
+@pytest.mark.parametrize(
+    ("label", "message"),
+    [
+        (lambda f: 1, "every label is the same"),
+        (lambda f: "s" + f["sentence_id"].astype(str), "60 classes"),
+    ],
+)
+def test_labels_that_cannot_be_learnt(label, message, small, frame):
+    with pytest.raises(CogsigError, match=message):
+        small(frame.query("sentence_id <= 60").assign(y=label), tasks=[], labels=["y"])
+
+
+def test_a_class_or_signal_that_some_folds_lack(small, frame):
+    frame = frame.query("sentence_id <= 60").assign(y=lambda f: f["sentence_id"] == 3, t1=np.nan)
+    done = small(frame, tasks=[], labels=["y"], signals=["FPD,t1"], compare_selectors=True)
+    assert done.findings[0].verdict == "too few to tell"
+    assert "t1 is empty" in done.plan.notes[0]
+
+
 def test_a_folder_of_format_1_still_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "format-1" / "study", tmp_path / "study")
     opened = open_study(folder)
