@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SENTENCES = 240
-NOUNS = "cat fox owl king pilot farmer sailor teacher gardener passenger astronomer photographer"
+NOUNS = "cat hen owl king pilot farmer sailor teacher gardener passenger astronomer photographer"
 ADJECTIVES = "old shy calm young clever patient cheerful ambitious enthusiastic"
 VERBS = "ask call help warn watch follow answer question interrupt entertain"
 CONTENT = ("NOUN", "VERB", "ADJ", "ADV")
