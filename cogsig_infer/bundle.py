@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,14 +114,43 @@ def _read_manifest(folder: Path) -> Manifest:
             f"{FORMAT_VERSION}. Upgrade cogsig."
         )
     for name, hint in get_type_hints(Manifest).items():
-        if not isinstance(getattr(manifest, name), get_origin(hint) or hint):
+        if not _fits(getattr(manifest, name), hint):
             raise _damaged(folder, f"{MANIFEST} has the wrong kind of value for {name}")
+    if not _are_scores(manifest.scores):
+        raise _damaged(folder, f"{MANIFEST} has the wrong kind of value for scores")
     for name in manifest.files:
         if Path(name).name != name or name in ("", "..") or "\0" in name:
             raise _damaged(folder, f"{MANIFEST} points outside the folder, to {name!r}")
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
     return manifest
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Whether a JSON value has the type that `hint` describes, all the way down."""
+    container = get_origin(hint)
+    if container not in (list, dict):
+        return hint is Any or isinstance(value, hint)
+    if not isinstance(value, container):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return all(_fits(item, get_args(hint)[-1]) for item in items)
+
+
+def _are_scores(scores: dict[str, Any]) -> bool:
+    """Scores by measure name their corpus and split. Other scores may be anything."""
+    if "measures" not in scores:
+        return True
+    hints = {
+        "corpus": str,
+        "split": str,
+        "words": int,
+        "measures": dict[str, dict[str, float | None]],
+    }
+    others = scores.get("others", [])
+    return _fits(others, list[dict[str, Any]]) and all(
+        _fits(part.get(key), hint) for part in (scores, *others) for key, hint in hints.items()
+    )
 
 
 def check_target(folder: str | Path) -> None:

@@ -22,6 +22,11 @@ CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
 REPAIR = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
 _ONLY_FATAL_LOGS = 4
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
+
+
+class GraphError(CogsigError):
+    """The fault is in the graph, not in the device."""
 
 
 def check_device(device: str) -> None:
@@ -77,6 +82,8 @@ def open_session(
     options.log_severity_level = _ONLY_FATAL_LOGS
     # Spinning workers would take the cores from the kernels that run between two calls.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if isinstance(graph, bytes):  # Otherwise a graph could name files in the working folder.
+        options.add_session_config_entry(_WEIGHTS_FOLDER, os.devnull)
     if device == "cuda" or (device == "auto" and _has_nvidia_gpu()):
         try:
             return _cuda_session(graph, options)
@@ -86,7 +93,7 @@ def open_session(
     try:
         return onnxruntime.InferenceSession(graph, options, [CPU], enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        raise CogsigError(f"ONNX Runtime cannot load the model's graph: {error}") from error
+        raise GraphError(f"ONNX Runtime cannot load the model's graph: {error}") from error
 
 
 def _cuda_session(graph: bytes | Path, options: Any) -> Session:

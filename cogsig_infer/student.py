@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogsig_infer.bundle import Bundle
-from cogsig_infer.devices import Device, open_session
+from cogsig_infer.devices import Device, GraphError, Session, open_session
 from cogsig_infer.lexicon import Lexicon, Spellings
 from cogsig_infer.words import Words
 from cogsig_kernels.context import context_windows
-from cogsig_kernels.features import cheap_features
+from cogsig_kernels.features import FEATURES, cheap_features
 from cogsig_kernels.jit import Floats, Ints
 
 CHEAP = "cheap"
 GRAPH = "model.onnx"
 RANK_SHIFTS = np.array([-1, 0, 1])
 """The words whose ranks in the lexicon the network sees; -1 stands for no word."""
+_INPUT_SHAPES = {"features": [len(FEATURES)], "ranks": [len(RANK_SHIFTS)]}
 _CPU_ROWS, _CUDA_ROWS = 1024, 65_536
 """Words per call. On the CPU, every layer's output then stays in the core's cache."""
 
@@ -30,16 +31,27 @@ def cheap_inputs(spellings: Spellings, offsets: Ints) -> dict[str, NDArray[Any]]
     return {"features": cheap_features(spellings.values, of_word, offsets), "ranks": ranks[:, :, 0]}
 
 
-def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
-    lexicon = Lexicon.of(bundle)
-    # `auto` means the CPU: starting CUDA takes as long as scoring a few million words there.
-    session = open_session(bundle.read(GRAPH), "cpu" if device == "auto" else device, threads=1)
-    rows = _CUDA_ROWS if device == "cuda" else _CPU_ROWS
+def open_graph(bundle: Bundle, device: Device, threads: int) -> Session:
+    """A session for the graph that gives a gaze bundle's measures."""
+    try:
+        session = open_session(bundle.read(GRAPH), device, threads)
+    except GraphError as error:
+        raise bundle.damaged(f"ONNX Runtime cannot load {GRAPH}") from error
     measures = len(bundle.manifest.measures)
     if session.get_outputs()[0].shape[1:] != [measures]:
         raise bundle.damaged(f"{GRAPH} does not predict {measures} measures")
+    return session
 
+
+def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
+    lexicon = Lexicon.of(bundle)
+    # `auto` means the CPU: starting CUDA takes as long as scoring a few million words there.
+    session = open_graph(bundle, "cpu" if device == "auto" else device, threads=1)
+    rows = _CUDA_ROWS if device == "cuda" else _CPU_ROWS
+    measures = len(bundle.manifest.measures)
     wanted = [described.name for described in session.get_inputs()]
+    if any(one.shape[1:] != _INPUT_SHAPES.get(one.name) for one in session.get_inputs()):
+        raise bundle.damaged(f"{GRAPH} does not take the cheap features")
 
     def run(inputs: dict[str, NDArray[Any]]) -> Floats:
         count = len(inputs["features"])

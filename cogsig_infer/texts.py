@@ -27,6 +27,10 @@ _OTHER_ABBREVIATIONS = (
     "bros jr dept ave rd blvd jan feb mar apr jun jul aug sep sept oct nov dec min max oz lb lbs "
     "usw evtl z"
 )
+_AFTER_ORDINALS = (  # German writes "5. Juni".
+    "januar februar märz april mai juni juli august september oktober november dezember "
+    "jahrhundert jahrhunderts"
+)
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,7 @@ def _split(texts: Strings, starts_line: bool = True) -> tuple[Words, Ints, Bytes
         data,
         offsets - offsets[0],
         starts_line,
-        _keys(_TITLES),
-        _keys(_OTHER_ABBREVIATIONS),
+        (_keys(_TITLES), _keys(_OTHER_ABBREVIATIONS), _keys(_AFTER_ORDINALS)),
     )
     sentences = np.append(np.flatnonzero(breaks), len(breaks))
     words = Words(from_buffers(word_offsets, word_data), sentences)
@@ -120,6 +123,6 @@ def _places(groups: Ints) -> Ints:
 
 
 @cache
-def _keys(abbreviations: str) -> Hashes:
-    spelt = (classified(word)[0] for word in abbreviations.split())
-    return np.sort(np.array([splitting.abbreviation_key(p, 0, len(p)) for p in spelt], np.uint64))
+def _keys(words: str) -> Hashes:
+    spelt = (classified(word)[0] for word in words.split())
+    return np.sort(np.array([splitting.word_key(p, 0, len(p)) for p in spelt], np.uint64))

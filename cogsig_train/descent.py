@@ -40,7 +40,7 @@ def descend(
 
 
 def mean_and_spread(values: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Of each column, without its NaNs. A constant column's spread is 1, so it can be divided by."""
+    """Of each column, without its NaNs. A constant column's spread is 1, to divide by."""
     mean, spread = np.nanmean(values, 0, np.float64), np.nanstd(values, 0, np.float64)
     varies = spread > 1e-6 * np.abs(mean)
     return mean.astype(np.float32), np.where(varies, spread, 1).astype(np.float32)

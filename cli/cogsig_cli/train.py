@@ -8,7 +8,7 @@ import typer
 from cogsig_cli import bridge, options
 from cogsig_cli import features as paper
 from cogsig_cli.info import print_scores
-from cogsig_cli.terminal import notice, progress_bar
+from cogsig_cli.terminal import notice, printable, progress_bar
 
 
 def train(
@@ -115,7 +115,7 @@ def train(
             encoding=encoding,
             units=units,
             refit=refit,
-            on_note=notice,
+            on_note=lambda note: notice(printable(note)),
             loss=loss,
             text=text,
             language_model=language_model,

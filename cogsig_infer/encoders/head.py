@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cogsig_infer.bundle import Bundle
-from cogsig_infer.devices import Device, Session, open_session, runs_on_cuda
+from cogsig_infer.devices import Device, Session, runs_on_cuda
 from cogsig_infer.encoders.groups import GROUPS, Inputs
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.student import GRAPH
+from cogsig_infer.student import GRAPH, open_graph
 from cogsig_infer.words import Words
 from cogsig_kernels.context import context_windows
 from cogsig_kernels.jit import Floats, Ints
@@ -35,10 +35,8 @@ def open_head(bundle: Bundle, device: Device, threads: int) -> Callable[[Words],
             "know. Upgrade cogsig."
         )
     extractors = [GROUPS[name](bundle, device, threads) for name in bundle.manifest.features]
-    session = open_session(bundle.read(GRAPH), device, threads)
+    session = open_graph(bundle, device, threads)
     measures = len(bundle.manifest.measures)
-    if session.get_outputs()[0].shape[1:] != [measures]:
-        raise bundle.damaged(f"{GRAPH} does not predict {measures} measures")
     needed = {wanted.name for wanted in session.get_inputs()} - {NEIGHBOURS}
     rows = head_rows(bundle.manifest.settings, session)
 

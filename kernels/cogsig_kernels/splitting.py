@@ -23,14 +23,13 @@ def split_words(
     data: Bytes,
     texts: Ints32,
     starts_line: bool,
-    titles: Hashes,
-    others: Hashes,
+    special: tuple[Hashes, Hashes, Hashes],
 ) -> tuple[Ints32, Bytes, Ints, Bytes]:
     """Split the texts that lie at byte offsets `texts` in `data`, whose characters are `points`.
 
     Returns the words' offsets and bytes, then for each its first character and which break comes
-    before it. `titles` are the abbreviations that never end a sentence, and `others`
-    those that do only before a capital, as sorted `abbreviation_key`s.
+    before it. `special` holds three sets of sorted `word_key`s: abbreviations that never end a
+    sentence, those that do only before a capital, and words that follow an ordinal's period.
     """
     most = len(points) // 2 + len(texts)
     offsets, out = np.zeros(most + 1, np.int32), np.empty(len(data), np.uint8)
@@ -58,7 +57,7 @@ def split_words(
             elif marker or (lines > 0 and in_heading):
                 pending = max(pending, NEW_SENTENCE)
             elif pending == SAME_SENTENCE and kinds[last - 1] < kind.DIGIT and not after_marker:
-                pending = _ends_sentence(points, kinds, first, last, start, at, titles, others)
+                pending = _ends_sentence(points, kinds, first, last, start, at, special)
             if at - mark > start:
                 for copied in range(source, byte - mark):
                     out[written] = data[copied]
@@ -76,7 +75,7 @@ def split_words(
 
 
 @kernel
-def abbreviation_key(points: CodePoints, first: int, stop: int) -> np.uint64:
+def word_key(points: CodePoints, first: int, stop: int) -> np.uint64:
     key = EMPTY_HASH
     for at in range(first, stop):
         key = extend(key, points[at] | 32)  # Folds the case of Latin letters.
@@ -123,8 +122,7 @@ def _ends_sentence(
     last: int,
     start: int,
     stop: int,
-    titles: Hashes,
-    others: Hashes,
+    special: tuple[Hashes, Hashes, Hashes],
 ) -> int:
     """Whether a sentence ends between the word at `first:last` and the next, at `start:stop`."""
     closed = last
@@ -149,8 +147,14 @@ def _ends_sentence(
     before = kinds[stem - 1] if stem > first else kind.SPACE
     dotted = before == kind.PERIOD and 0 < size <= 2 and kinds[stem] > kind.DIGIT
     initial = size == 1 and kinds[stem] == kind.UPPER and before != kind.APOSTROPHE
-    key = abbreviation_key(points, stem, last - 1)
-    if dotted or initial or _holds(titles, key):
+    key = word_key(points, stem, last - 1)
+    titles, others, after_ordinals = special
+    end = start
+    while end < stop and kinds[end] >= kind.DIGIT:
+        end += 1
+    numbered = 0 < size <= 2 and kinds[stem] == kind.DIGIT
+    ordinal = numbered and _holds(after_ordinals, word_key(points, start, end))
+    if dotted or initial or ordinal or _holds(titles, key):
         return SAME_SENTENCE
     return int(following == kind.UPPER or not _holds(others, key))
 

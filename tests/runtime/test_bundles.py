@@ -1,0 +1,128 @@
+"""A bundle opens whole or is refused by name, and never runs anything."""
+
+import hashlib
+import io
+import json
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cogsig_infer import CogsigError, Predictor
+from cogsig_infer.bundle import check_target, open_bundle
+from cogsig_infer.devices import open_session
+from cogsig_train.export import Graph
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(open_bundle("cmcl").folder, tmp_path / "mine")
+
+
+def edit(folder, **fields):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(json.dumps(manifest | fields))
+
+
+def swap(folder, name, content):
+    """Replace a file, checksum and all."""
+    (folder / name).write_bytes(content)
+    edit(
+        folder,
+        files=open_bundle(folder).manifest.files | {name: hashlib.sha256(content).hexdigest()},
+    )
+
+
+def pickled_array():
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([{}]))
+    return buffer.getvalue()
+
+
+def foreign_graph():
+    graph = Graph()
+    graph.output("y", graph.input("x", ["n", 5]), ["n", 5])
+    return graph.serialize()
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (
+            lambda f: (f / "model.onnx").write_bytes(b"cut"),
+            "model.onnx does not match its checksum",
+        ),
+        (lambda f: (f / "lexicon_keys.npy").unlink(), "lexicon_keys.npy is missing"),
+        (lambda f: (f / "manifest.json").write_text("{"), "not a cogsig manifest"),
+        (lambda f: edit(f, format_version=99, novelty=1), "format 99.*Upgrade cogsig"),
+        (lambda f: edit(f, files={"../other": "0"}), "points outside the folder"),
+        (lambda f: edit(f, measures={"TRT": "ms"}), "does not predict 1 measures"),
+        (lambda f: edit(f, kind="bridge"), "is a bridge model"),
+        (lambda f: swap(f, "lexicon_keys.npy", pickled_array()), "not a plain array"),
+        (lambda f: swap(f, "model.onnx", b"no graph"), "model.onnx"),
+        (lambda f: swap(f, "model.onnx", foreign_graph()), "model.onnx"),
+    ],
+)
+def test_a_harmed_bundle_is_refused_by_name(folder, harm, message):
+    harm(folder)
+    with pytest.raises(CogsigError, match=message) as refusal:
+        Predictor(folder).score([["Go."]])
+    assert "mine" in str(refusal.value)
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.floats() | st.sampled_from(["", "cheap", "measures", "../x"]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["a", "TRT"]), inner)
+    ),
+    max_leaves=3,
+)
+
+
+def places(value, path=()):
+    inner = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    )
+    return [place for key, item in inner for place in [(*path, key), *places(item, (*path, key))]]
+
+
+def test_no_manifest_gives_a_traceback(folder, cogsig, examples):
+    original = (folder / "manifest.json").read_text()
+
+    @settings(max_examples=150)
+    @given(st.sampled_from(places(json.loads(original))), JSON)
+    def try_one(place, value):
+        manifest = inner = json.loads(original)
+        for key in place[:-1]:
+            inner = inner[key]
+        inner[place[-1]] = value
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        for command in (["info", folder], ["predict", examples / "reviews.csv", "-m", folder]):
+            result = cogsig(*command)
+            assert result.code == 0 or "mine" in result.err
+
+    try_one()
+
+
+def test_a_folder_with_other_files_is_never_replaced(folder):
+    check_target(folder)
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(CogsigError, match=r"notes\.txt"):
+        check_target(folder)
+
+
+def test_a_graph_cannot_read_files_beside_the_user(tmp_path, monkeypatch):
+    graph = Graph()
+    graph.output("y", graph.op("Add", graph.input("x", [4]), np.ones(4, np.float32)), [4])
+    monkeypatch.chdir(tmp_path)
+    model = onnx.load_from_string(graph.serialize())
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="private", size_threshold=0)
+    with pytest.raises(CogsigError, match="cannot load"):
+        open_session((tmp_path / "m.onnx").read_bytes())

@@ -1,0 +1,66 @@
+"""Interruptions leave nothing that looks whole, and earlier results intact."""
+
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from cogsig_infer.atomic import new_folder
+
+PREDICT = [sys.executable, "-m", "cogsig_cli", "predict"]
+TEXT = b"The old man the boat.\n\n" * 200_000
+PIPES = dict(stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_keeps_the_earlier_output(tmp_path, stop):
+    (tmp_path / "out.csv").write_text("earlier")
+    with subprocess.Popen(
+        [*PREDICT, "-", "-o", tmp_path / "out.csv", "--threads", "1"], **PIPES
+    ) as run:
+        run.stdin.write(TEXT)
+        while not any(path.stat().st_size for path in tmp_path.glob(".*.partial")):
+            assert run.poll() is None
+            time.sleep(0.02)
+        run.send_signal(stop)
+        assert b"Traceback" not in run.communicate()[1]
+    assert run.returncode != 0
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert stop == signal.SIGKILL or len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+def test_a_full_disk_is_one_line(tmp_path, name):
+    def nearly_full():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    (tmp_path / name).write_text("earlier")
+    command = [*PREDICT, "-", "-o", tmp_path / name]
+    done = subprocess.run(command, input=TEXT[:50_000], capture_output=True, preexec_fn=nearly_full)
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1), done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_closed_pipe_ends_quietly(tmp_path):
+    (tmp_path / "in.txt").write_bytes(TEXT)
+    with subprocess.Popen([*PREDICT, tmp_path / "in.txt"], stdout=subprocess.PIPE, **PIPES) as run:
+        assert run.stdout.readline().startswith(b"text_id,")
+        run.stdout.close()
+        assert run.stderr.read() == b""
+
+
+def test_a_folder_is_replaced_only_by_a_whole_one(tmp_path):
+    def write(content, interrupted):
+        with new_folder(tmp_path / "model") as draft:
+            (draft / "file").write_text(content)
+            if interrupted:
+                raise KeyboardInterrupt
+
+    write("first", False)
+    write("second", False)
+    with pytest.raises(KeyboardInterrupt):
+        write("third", True)
+    assert [path.read_text() for path in tmp_path.glob("*/*")] == ["second"]

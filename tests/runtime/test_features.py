@@ -1,0 +1,113 @@
+"""Features against their definitions, apart from any model."""
+
+import textwrap
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+import wordfreq
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogsig_infer.arrays import from_list
+from cogsig_infer.bundle import open_bundle
+from cogsig_infer.lexicon import Lexicon
+from cogsig_infer.student import cheap_inputs
+from cogsig_infer.words import Words
+from cogsig_kernels.features import FEATURES, LINE_WIDTHS
+from cogsig_kernels.spelling import SPELLING
+from cogsig_train.frequencies import build_lexicon
+
+LEXICON = Lexicon.of(open_bundle("cmcl"))
+
+
+def spelling(word, lexicon=LEXICON):
+    return dict(zip(SPELLING, lexicon.spell(from_list([word])).values[0].tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [
+        ("reading", dict(length=7, letters=7, vowel_groups=2)),
+        (
+            '("Well-read"),',
+            dict(
+                length=14,
+                letters=8,
+                vowel_groups=2,
+                capitalised=1,
+                capitals=1,
+                dashes=1,
+                opens=1,
+                closes=1,
+                pause_after=1,
+            ),
+        ),
+        (
+            "U.S.",
+            dict(length=4, letters=2, vowel_groups=1, capitalised=1, capitals=2, stop_after=1),
+        ),
+        ("$1,000", dict(length=6, letters=4, digits=4, symbols=1)),
+        ("don't", dict(length=5, letters=4, vowel_groups=1, apostrophes=1)),
+        ("x" * 2000, dict(length=40, letters=40)),
+        ("\u200d", {}),
+    ],
+    ids=range(7),
+)
+def test_shape(word, expected):
+    assert {k: v for k, v in spelling(word).items() if v and k != "zipf"} == expected
+
+
+@pytest.mark.parametrize(
+    "word", ["The", "lighthouse,", "two-week", "U.S.", "don't", "café", "qzxjk"]
+)
+def test_frequency_is_wordfreqs(word):
+    assert spelling(word)["zipf"] == pytest.approx(wordfreq.zipf_frequency(word, "en"), abs=0.02)
+
+
+def test_another_language_has_its_own_frequencies():
+    found = spelling("Straße", build_lexicon("de"))["zipf"]
+    assert found == pytest.approx(wordfreq.zipf_frequency("Straße", "de"), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("café", unicodedata.normalize("NFD", "café")),
+        ("don't", "don’t"),
+        ("reading", "read\xading"),
+        ("go", " go "),
+    ],
+)
+def test_the_same_word_typed_otherwise_has_the_same_features(one, other):
+    assert spelling(one) == spelling(other)
+
+
+WORD = st.sampled_from(["a", "The", "keeper,", "incomprehensible", "1984", "lighthouse."])
+
+
+@given(st.lists(st.lists(WORD, min_size=1, max_size=22), min_size=1, max_size=4))
+def test_context_and_place_agree_with_pandas_and_textwrap(sentences):
+    words = Words.from_sentences(sentences)
+    inputs = cheap_inputs(LEXICON.spell(words.text), words.offsets)
+    found = pd.DataFrame(inputs["features"], columns=FEATURES)
+    groups = found.groupby(words.sentence_of_word)
+    expected = {
+        "zipf-2": groups["zipf"].shift(2).fillna(0),
+        "length+1": groups["length"].shift(-1).fillna(0),
+        "words_before": groups.cumcount(),
+        "last": groups.cumcount(ascending=False) == 0,
+        "mean_zipf": groups["zipf"].transform("mean"),
+        "characters_after": [
+            len(" ".join(["", *s[at + 1 :]])) for s in sentences for at in range(len(s))
+        ],
+    }
+    for width in LINE_WIDTHS:
+        lines = [line.split() for s in sentences for line in textwrap.wrap(" ".join(s), width)]
+        expected[f"column_at_{width}"] = [
+            len(" ".join([*line[:at], ""])) for line in lines for at in range(len(line))
+        ]
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], np.array(values, float), rtol=1e-6, err_msg=name)
+    assert ((inputs["ranks"][:, 0] == -1) == (words.positions == 0)).all()

@@ -1,0 +1,216 @@
+"""Files as people save them give the clean file's result, or an error that names the cause."""
+
+import csv
+import gzip
+import io
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogsig_infer import CogsigError
+from cogsig_infer.tables import decoding, open_table, table_writer, write_table
+
+NAMES = ["sentence_id", "word_id", "word"]
+WORDS = ["None", "NA", "null", "nan", "true", "007", "1e5", '"Hello,', "café", 'there."', '"so"']
+ROWS = [["0", str(place), word] for place, word in enumerate(WORDS)]
+FORMATS = ["csv", "tsv", "jsonl", "csv.gz", "tsv.gz", "jsonl.gz", "parquet", "xlsx"]
+
+
+def saved(rows=ROWS, names=NAMES, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows([names, *rows])
+    return text.getvalue()
+
+
+def cells(path, encoding=None):
+    batch = open_table(path, NAMES, encoding).whole().batch
+    return [list(row) for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)]
+
+
+def write(tmp_path, content, name="table.csv"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("clean.csv", saved()),
+        ("semicolons.csv", saved(delimiter=";")),
+        ("pipes.csv", saved(delimiter="|")),
+        ("windows.csv", saved(lineterminator="\r\n").encode("cp1252")),
+        ("old_mac.csv", saved(lineterminator="\r")),
+        ("bom.csv", saved().encode("utf-8-sig")),
+        ("unended.csv", saved().rstrip()),
+        ("all_quoted.csv", saved(quoting=csv.QUOTE_ALL)),
+        ("title.csv", "Text\nMy words, as of today\n\n" + saved()),
+        ("empty_rows.csv", saved().replace("\n", "\n\n,,\n  \n")),
+        ("header.csv", saved(names=["Sentence ID", " WORD_ID", "Word "])),
+        ("raw.tsv", "\n".join(map("\t".join, [NAMES, *ROWS]))),
+        ("escaped.tsv", saved(delimiter="\t")),
+        ("all_quoted.tsv", saved(delimiter="\t", quoting=csv.QUOTE_ALL)),
+        ("data_viewer.xls", saved(delimiter="\t").encode("utf-16")),
+        ("table.txt", saved(delimiter="\t")),
+        ("packed.CSV.GZ", gzip.compress(saved().encode())),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value[:30] else "",
+)
+def test_every_way_of_saving_gives_the_same_cells(tmp_path, name, content):
+    assert cells(write(tmp_path, content, name)) == ROWS
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_what_is_written_reads_back_as_typed(tmp_path, ending):
+    write_table(pd.DataFrame(ROWS, columns=NAMES), tmp_path / f"out.{ending}")
+    assert cells(tmp_path / f"out.{ending}") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('word,n\na,1\n"Hello,2\nb,3\n', "line 3: a quote opens here and never closes"),
+        ('word,n\n"a\nb",1\n\n"Hello" there,2\n', "line 5: a quote opens here and does not close"),
+        ("word,n\na,1\nHello,,2\n", "line 3: this row does not have the header's 2 cells"),
+        ("token,n\na,1\n", "no header with a column such as sentence_id"),
+        ("\n\n", "is empty"),
+        (b"PAR1 cut short", "not a whole Parquet file"),
+        (b"PK\x03\x04 cut short", "not a readable workbook"),
+        ("word," + "x," * 20_000, "more than 16,384 columns"),
+    ],
+    ids=range(8),
+)
+def test_a_fault_is_named(tmp_path, content, message):
+    with pytest.raises(CogsigError, match=message):
+        cells(write(tmp_path, content))
+
+
+def test_a_cut_gzip_file_is_refused(tmp_path):
+    with pytest.raises(CogsigError, match="not a whole gzip file"):
+        cells(write(tmp_path, gzip.compress(saved().encode())[:-9], "cut.csv.gz"))
+
+
+def test_an_endless_row_is_refused(tmp_path):
+    with pytest.raises(CogsigError, match=r"line 2: .* limit of 16 MB"):
+        cells(write(tmp_path, 'word\n"' + "a" * 18_000_000))
+
+
+def test_the_first_accent_and_quote_may_come_late(tmp_path):
+    rows = [["0", "0", "plain"]] * 150_000 + ROWS
+    for delimiter in ",\t":
+        assert cells(write(tmp_path, saved(rows, delimiter=delimiter)))[-len(ROWS) :] == ROWS
+    late = write(tmp_path, saved(rows).encode("cp1252"))
+    with pytest.raises(CogsigError, match=r"line 150010: .*--encoding"):
+        cells(late)
+    assert cells(late, "cp1252")[-len(ROWS) :] == ROWS
+
+
+def test_a_tsv_cell_may_hold_line_breaks_if_it_is_quoted(tmp_path):
+    rows = [["0", "0", "two\nlines"], ["0", "1", "a\ttab"]]
+    assert cells(write(tmp_path, saved(rows, delimiter="\t"), "texts.tsv")) == rows
+
+
+@pytest.mark.parametrize(
+    ("typed", "numbers"),
+    [
+        (["212,5", ".", "3", " 1.234,5 "], [212.5, np.nan, 3, 1234.5]),
+        (["1,234.5", "NA", "", "1e3", "−2", "+4"], [1234.5, np.nan, np.nan, 1000, -2, 4]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["1,250", "3"], "row 2: word is '1,250', where the comma may mark"),
+        (["1.5", "2,5"], "row 3: word is '2,5', but other rows have a decimal point"),
+        (["1", "1", "fast"], "row 4: word is 'fast', which is not a number"),
+    ],
+)
+def test_numbers_as_people_type_them(tmp_path, typed, numbers):
+    chunk = open_table(write(tmp_path, saved([["0", "0", n] for n in typed])), NAMES).whole()
+    if isinstance(numbers, str):
+        with pytest.raises(CogsigError, match=numbers):
+            chunk.numbers("word")
+    else:
+        np.testing.assert_array_equal(chunk.numbers("word"), numbers)
+
+
+def test_json_values_are_not_reinterpreted(tmp_path):
+    rows = [
+        {"word": "2021-03-04", "id": 2**70, "n": 2**60 + 1, "tags": ["a"], "mixed": "one"},
+        {"word": "2022-05-06", "id": 5, "n": None, "tags": [], "mixed": 2},
+    ]
+    path = write(tmp_path, "\n\n".join(map(json.dumps, rows)), "t.jsonl")
+    assert cells(path) == [
+        ["2021-03-04", str(2**70), 2**60 + 1, ["a"], "one"],
+        ["2022-05-06", "5", None, [], "2"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("{oops", "not a JSON"),
+        ("null", "not a JSON"),
+        ('{"new": 1}', "the key new"),
+        ('{"n": 1.5}', "n is"),
+    ],
+)
+def test_a_late_json_fault_names_its_line(tmp_path, monkeypatch, last, message):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 64)
+    with pytest.raises(CogsigError, match=f"line 31: {message}"):
+        cells(write(tmp_path, '{"word": "a", "n": 1}\n' * 30 + last, "t.jsonl"))
+
+
+def test_a_workbook_may_have_notes_titles_and_gaps(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data")
+    for row in [[], ["A title"], [None, *NAMES], [None, 1, 1, "007"], [], [None, 1, 2, 1984]]:
+        sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    assert cells(tmp_path / "book.xlsx") == [["1", "1", "007"], ["1", "2", "1984"]]
+    assert open_table(tmp_path / "book.xlsx", NAMES).whole().rows.tolist() == [4, 6]
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(CogsigError, match="several sheets"):
+        cells(tmp_path / "book.xlsx")
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    words = ["=1+1", "<script>", "<r><f>1</f></r>", "http://example.org", "{=A1}"]
+    write_table(pd.DataFrame({"word": words}), tmp_path / "out.xlsx")
+    column = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]
+    assert [(c.value, c.data_type, c.hyperlink) for c in column] == [(w, "s", None) for w in words]
+
+
+CELL = st.text(st.sampled_from('ab é"\n\r,;\t\\\x01😀'), max_size=6)
+
+
+@given(st.lists(st.tuples(CELL, CELL), max_size=12), st.sampled_from(",;"), st.integers(30, 90))
+def test_reading_agrees_with_the_csv_module_whatever_the_blocks(
+    tmp_path_factory, pairs, mark, size
+):
+    rows = [["0", *pair] for pair in pairs]
+    path = write(tmp_path_factory.mktemp("t"), saved(rows, delimiter=mark, lineterminator="\r\n"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoding, "BLOCK_BYTES", size)
+        assert cells(path, "utf-8") == rows
+
+
+@given(st.lists(st.tuples(CELL, st.floats(allow_nan=False, allow_infinity=False, width=32))))
+def test_writing_agrees_with_the_csv_and_json_modules(tmp_path_factory, rows):
+    folder = tmp_path_factory.mktemp("t")
+    schema = pa.schema([('a,"', pa.string()), ("x", pa.float32())])
+    batch = pa.record_batch([[row[0] for row in rows], [row[1] for row in rows]], schema)
+    for name in ("out.csv", "out.jsonl"):
+        with table_writer(folder / name, predicted=1) as writer:
+            writer.write(writer.encode(batch))
+    header, *from_csv = csv.reader(io.StringIO((folder / "out.csv").read_bytes().decode(), ""))
+    from_json = [
+        json.loads(line).values() for line in (folder / "out.jsonl").read_bytes().splitlines()
+    ]
+    assert header == schema.names
+    for found in (from_csv, from_json):
+        expected = [(text, pytest.approx(number, rel=5.1e-6, abs=0)) for text, number in rows]
+        assert [(text, float(number)) for text, number in found] == expected

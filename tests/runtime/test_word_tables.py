@@ -1,0 +1,82 @@
+"""Which rows make a sentence, and when their order is refused."""
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogsig_infer import CogsigError, word_tables
+from cogsig_infer.tables import table
+from cogsig_infer.word_tables import read_word_table
+
+
+def lengths(columns=None, **ids):
+    size = len(next(iter(ids.values())))
+    return read_word_table(
+        pd.DataFrame({**ids, "word": ["w"] * size}), columns
+    ).words.lengths.tolist()
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        (dict(sentence_id=[7, 7, 3], word_id=[2, 9, 0]), [2, 1]),
+        (dict(sentence_id=["a", "a", "b"]), [2, 1]),
+        (dict(sentence_id=[0, 0, 0, 0], word_id=[0, 1, 0, 1]), [2, 2]),
+        (dict(sentence_id=[0, 0, 1, 0, 0, 1], word_id=[1, 2, 1, 1, 2, 1]), [2, 1, 2, 1]),
+        (dict(text_id=[1, 1, 2, 2], sentence_id=[0, 0, 0, 0]), [2, 2]),
+        (dict(Subject=[1, 1, 2, 2], sentence_id=[0, 0, 0, 0], word_id=[0, 1, 2, 3]), [2, 2]),
+    ],
+)
+def test_sentences(ids, expected):
+    assert lengths(**ids) == expected
+
+
+def test_the_users_own_column_parts_texts():
+    assert lengths({"text_id": "tale"}, tale=[1, 1, 2, 2], sentence_id=[0, 1, 0, 1]) == [1] * 4
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        dict(sentence_id=[0, 0, 0], word_id=[2, 1, 0]),
+        dict(sentence_id=[0, 0, 0, 0], word_id=[0, 1, 10, 2]),
+        dict(sentence_id=[0, 1, 0, 1], word_id=[0, 0, 1, 1]),
+        dict(sentence_id=[0, 0, 1, 0], word_id=[0, 2, 0, 1]),
+        dict(sentence_id=[0, 1, 0, 1]),
+        dict(sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]),
+        dict(reader=[1, 2, 1, 2], sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]),
+    ],
+)
+def test_rows_out_of_order_are_refused(ids):
+    with pytest.raises(CogsigError, match="out of reading order"):
+        lengths(**ids)
+
+
+@given(st.permutations([(s, w) for s in range(2) for w in range(3)]), st.integers(1, 6))
+def test_any_order_is_read_rightly_or_refused(rows, chunk_rows):
+    ids = dict(zip(("sentence_id", "word_id"), zip(*rows, strict=True), strict=True))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "CHUNK_ROWS", chunk_rows)
+        if ids["word_id"] == (0, 1, 2) * 2 and len(set(ids["sentence_id"][:3])) == 1:
+            assert lengths(**ids) == [3, 3]
+        else:
+            with pytest.raises(CogsigError, match="out of reading order"):
+                lengths(**ids)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("0,0,a\n\n0,1,\n", "row 4: word is empty"),
+        ("0,0,a\n,1,b\n", "row 3: sentence_id is empty"),
+        ("0,0,a\n0,,b\n", "row 3: word_id is missing"),
+        ('0,0,"Hello\n0,1,there"\n', "row 2: this word holds a line break"),
+        ("".join(f"0,{n},w\n" for n in range(11)), "row 2: a sentence here is over the limit"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, monkeypatch, rows, message):
+    monkeypatch.setattr(word_tables, "MAX_SENTENCE_WORDS", 10)
+    (tmp_path / "t.csv").write_text("sentence_id,word_id,word\n" + rows)
+    with pytest.raises(CogsigError, match=message):
+        read_word_table(tmp_path / "t.csv")
