@@ -8,8 +8,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from cogsig_infer.words import Words, offsets_of
-from cogsig_kernels.jit import Flags, Ints
+from cogsig_kernels.jit import Flags, Floats, Ints
 
+LONGEST_WORD = 2000
+"""Of a longer run without a space, such as an embedded image, a model reads this much."""
 # A model should see the same word however it was typeset.
 _PLAIN = str.maketrans("’ʼ‘“”", "'''\"\"", "\u00ad\u200b\u2060\ufeff")
 
@@ -24,11 +26,16 @@ class Subwords:
     offsets: Ints
     """Sentence `s` is subwords `offsets[s]` up to `offsets[s + 1]`."""
 
+    @property
+    def shares(self) -> Floats:
+        """Each subword's weight in the mean over its word."""
+        return (1 / np.bincount(self.word)[self.word]).astype(np.float32)
+
 
 def plain(word: str) -> str:
     """A word with accents composed, quotes straightened and invisible characters removed."""
     word = word if word.isascii() else unicodedata.normalize("NFC", word.translate(_PLAIN))
-    return word.strip()
+    return word.strip()[:LONGEST_WORD]
 
 
 def read_tokenizer(definition: bytes) -> Tokenizer:

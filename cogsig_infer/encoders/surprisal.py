@@ -5,6 +5,7 @@ import numpy as np
 from cogsig_infer.encoders.transformer import LANGUAGE_MODEL, Transformer
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
+from cogsig_kernels.pooling import pool_windows
 
 COLUMNS = (
     "surprisal",  # of the whole word, given the words before it in its sentence
@@ -19,14 +20,24 @@ COLUMNS = (
 """All but the last are in bits."""
 STATES = "language_model_states"
 """The middle layer, averaged over each word's subwords."""
+_BITS = 3
+"""The graph gives each subword's surprisal, entropy and best guess first, and then its state."""
 
 
 def word_surprisals(model: Transformer, words: Words) -> dict[str, Floats]:
     """Words × `COLUMNS`, and `STATES`. A word with no subword gets zeros."""
     subwords = model.split(words)
     count = len(subwords.ids)
-    outputs = model.pool(subwords, np.arange(count), np.ones(count, np.float32), count)
-    surprisal, entropy, best = outputs[:, :3].T
+    bits = np.zeros((count, _BITS), np.float32)
+    states = np.zeros((len(words), model.width - _BITS), np.float32)
+    unpooled, averaged = (
+        (np.arange(count), np.ones(count, np.float32)),
+        (subwords.word, subwords.shares),
+    )
+    for outputs, places in model.outputs(subwords):
+        pool_windows(outputs[:, :, :_BITS], *places, *unpooled, bits)
+        pool_windows(outputs[:, :, _BITS:], *places, *averaged, states)
+    surprisal, entropy, best = bits.T
     seen, firsts, counts = np.unique(subwords.word, return_index=True, return_counts=True)
     values = np.zeros((len(words), len(COLUMNS)), np.float32)
     values[seen] = np.column_stack(
@@ -41,6 +52,4 @@ def word_surprisals(model: Transformer, words: Words) -> dict[str, Floats]:
             counts,
         ]
     )
-    states = np.zeros((len(words), model.width - 3), np.float32)
-    states[seen] = np.add.reduceat(outputs[:, 3:], firsts) / counts[:, None]
     return {LANGUAGE_MODEL: values, STATES: states}

@@ -1,6 +1,7 @@
 """Run an exported transformer over sentences of any length."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,8 +65,8 @@ class Transformer:
     def split(self, words: Words) -> Subwords:
         return split_subwords(self._tokenizer, words)
 
-    def pool(self, subwords: Subwords, rows: Ints, weights: Floats, count: int) -> Floats:
-        """`count` rows, each the weighted sum of the outputs of its subwords in `rows`."""
+    def outputs(self, subwords: Subwords) -> Iterator[tuple[Floats, tuple[Ints, Ints, Ints]]]:
+        """Each batch's outputs, and where its subwords lie in them, as `pool_windows` takes it."""
         layout, causal = self._layout, self._role == LANGUAGE_MODEL
         marks = len(layout.before) + len(layout.after)
         windows = plan_windows(subwords.offsets, layout.window - marks, causal)
@@ -77,13 +78,9 @@ class Transformer:
             planned = batches(lengths, _CPU_TOKENS)
         # A language model has no output for its first token, which nothing predicts.
         shift = len(layout.before) - causal
-        pooled = np.zeros((count, self.width), np.float32)
         for batch in map(windows.take, planned):
-            outputs = self._run(self._padded(subwords.ids, batch))
-            pool_windows(
-                outputs, batch.starts - shift, batch.firsts, batch.stops, rows, weights, pooled
-            )
-        return pooled
+            places = batch.starts - shift, batch.firsts, batch.stops
+            yield self._run(self._padded(subwords.ids, batch)), places
 
     def _padded(self, ids: Ints, batch: Windows) -> dict[str, Ints]:
         before, after = self._layout.before, self._layout.after
@@ -97,17 +94,16 @@ class Transformer:
         return {"tokens": tokens, "mask": (places < lengths + len(after)).astype(np.int64)}
 
     def _run(self, inputs: dict[str, Ints]) -> Floats:
-        outputs: Floats
-        if self._half:
-            outputs = self._half.run(None, inputs)[0]
-            if np.isfinite(outputs).all():  # Some models' activations overflow fp16.
-                return outputs
-        outputs = self._full.run(None, inputs)[0]
+        outputs: Floats = (self._half or self._full).run(None, inputs)[0]
+        if self._half and not np.isfinite(outputs).all():  # Some models overflow fp16.
+            outputs = self._full.run(None, inputs)[0]
         return outputs
 
 
 def word_states(encoder: Transformer, words: Words) -> dict[str, Floats]:
     """Words × width: the mean over each word's subwords, and zeros for a word with none."""
     subwords = encoder.split(words)
-    shares = (1 / np.bincount(subwords.word)[subwords.word]).astype(np.float32)
-    return {ENCODER: encoder.pool(subwords, subwords.word, shares, len(words))}
+    states, shares = np.zeros((len(words), encoder.width), np.float32), subwords.shares
+    for outputs, places in encoder.outputs(subwords):
+        pool_windows(outputs, *places, subwords.word, shares, states)
+    return {ENCODER: states}

@@ -13,30 +13,32 @@ from cogsig_kernels.jit import Floats
 COLUMNS = ("word_id", "length", "syllables", "hyphen", "punctuation")
 
 _LETTERS = re.compile(r"[^\W\d_]+")
-_VOWEL_GROUP = re.compile(r"[aeiou]+y?|y(?![aeiou])|(?<=[^aeiou])y")
-_SILENT_E = re.compile(
-    r"""[aeiouy].*? (?: (?:[^aeiouyl]|[aeiouylr]l|[gq]u) e (?:$|ly$|ments?$|ful|less|ness)  # lately
-                      | (?:[^aeiouycgsxzhl]|[aeiouylr]l|[^cs]h|[gq]u) es$                # makes
-                      | (?:[^aeiouytdl]|[aeiouylr]l|[gq]u) ed$ )                         # walked
+_BEAT = re.compile(
+    r"""[aeiouy]+
+      | (?<=[aeiouy]i)(?=ngs?$)                                         # be-ing
+      | (?<=[^cgstln]i[ao]) | (?<=[cgstln]ia)(?=t) | (?<=[^qg]u[ao])    # radi-o, negoti-ate, du-al
+      | (?<=iu) | (?<=eo)(?!p) | (?<=ie)(?=t|r$|st$) | (?<=s)(?=ms?$)   # medi-um, happi-er, pris-m
+      | (?<=[aeo]y[aeou])(?![ds]?$)                                     # play-er
     """,
     re.VERBOSE,
 )
-_EXTRA_BEAT = re.compile(
-    r"[^cgst]i[ao](?!n)|[^cgst]ian|[cgst]iat|[^qg]u[ao]|iu|eo(?!p)|[aeiou]y?ing|[^aeiou]ying"
-    r"|iet|[^aeiou]ier|sms?$"
+_SILENT_E = re.compile(
+    r"""(?: [^aeiouyl] | [aeiouylr]l | [gq]u ) e (?: ly | ments? | ful | less | ness )? $   # lately
+      | (?: [^aeiouycgsxzhl] | [aeiouylr]l | [^cs]h | [gq]u ) es $                         # makes
+      | (?: [^aeiouytdl] | [aeiouylr]l | [gq]u ) ed $                                      # walked
+    """,
+    re.VERBOSE,
 )
 
 
 def syllables(word: str) -> int:
     """An estimate from English spelling, summed over the word's parts; 1 for a number."""
-    bare = "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
-    parts = _LETTERS.findall(bare.lower().replace("'", ""))
-    return sum(map(_beats, parts)) or int(any(map(str.isdigit, word)))
-
-
-def _beats(letters: str) -> int:
-    groups = len(_VOWEL_GROUP.findall(letters)) + len(_EXTRA_BEAT.findall(letters))
-    return max(groups - bool(_SILENT_E.search(letters[-24:])), 1)
+    sounded = word.lower().replace("'", "").replace("é", "a")  # An é is never silent.
+    bare = "".join(c for c in unicodedata.normalize("NFD", sounded) if not unicodedata.combining(c))
+    beats = (
+        len(_BEAT.findall(part)) - bool(_SILENT_E.search(part)) for part in _LETTERS.findall(bare)
+    )
+    return sum(max(count, 1) for count in beats) or int(any(map(str.isdigit, word)))
 
 
 def word_features(words: Words) -> Floats:

@@ -24,11 +24,8 @@ class Branches(nn.ModuleList):
 
     def forward(self, x: Tensor) -> Tensor:
         first, *others = outputs = [branch(x) for branch in self]
-        mean: Tensor
-        if not self.average:
-            return torch.cat(outputs, 1)
-        mean = sum(others, first) / len(outputs)
-        return mean
+        joined: Tensor = sum(others, first) / len(self) if self.average else torch.cat(outputs, 1)
+        return joined
 
 
 class Rows(nn.Module):

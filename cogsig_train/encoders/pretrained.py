@@ -63,7 +63,7 @@ class Pretrained:
 
 def load_pretrained(name: str, role: str) -> Pretrained:
     """A model from the Hugging Face hub or a folder. Code that comes with a model is never run."""
-    kind = transformers.AutoModel if role == ENCODER else transformers.AutoModelForCausalLM
+    kind: Any = transformers.AutoModel if role == ENCODER else transformers.AutoModelForCausalLM
     try:
         with _quiet():
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)

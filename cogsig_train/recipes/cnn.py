@@ -15,7 +15,7 @@ from cogsig_train.encoders.tuning import Parameters
 from cogsig_train.recipes import Fitted, Settings
 
 SIZES = (2048, 1024, 512, 64, 32, 16, 1)
-DEFAULTS = {
+DEFAULTS: Parameters = {
     "context": 10,
     "filters": 64,
     "pooling": "average",

@@ -6,7 +6,8 @@ import numpy as np
 from cogsig_infer.devices import thread_count
 from cogsig_infer.metrics import mae
 from cogsig_infer.recorded import Recorded
-from cogsig_kernels.jit import Doubles, Floats
+from cogsig_infer.units import CMCL
+from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_train.checkpoints import digest, remembered
 from cogsig_train.encoders.design import Design
 from cogsig_train.encoders.tuning import Parameters, Span, tuned, validation_split
@@ -25,6 +26,8 @@ PUBLISHED = {
 """The authors' values for `SPACE`."""
 _OTHER_MEASURES = (4.6, 9.2, 62)
 """The medians of those."""
+_SPREADS = {"nFix": 9.42, "FFD": 1.42, "GPT": 5.91, "TRT": 3.64, "fixProp": 26.06}
+"""Standard deviations on CMCL's scale, for which the authors chose."""
 
 
 def fit(data: Recorded, settings: Settings) -> Fitted:
@@ -45,17 +48,23 @@ def _fit_measure(
     data: Recorded, measure: int, matrix: Floats, settings: Settings
 ) -> tuple[lightgbm.Booster, Parameters]:
     name, values = data.measures[measure], data.values[:, measure]
-    job = digest(matrix, values, data.words.offsets, settings.loss, settings.seed)
+    # Under squared loss λ1 is in the measure's unit: as it stands, it would flatten a small one.
+    as_published = data.units[name] == CMCL or settings.loss == "mae"
+    unit = 1.0 if as_published else float(np.nanstd(values)) / _SPREADS.get(name, _SPREADS["GPT"])
+    job = digest(matrix, values, data.words.offsets, unit, settings.loss, settings.seed)
+
+    def boost(rows: Ints, parameters: Parameters) -> lightgbm.Booster:
+        in_unit = parameters | {"lambda_l1": unit * parameters["lambda_l1"]}
+        return _boost(matrix[rows], values[rows], in_unit, settings)
 
     def error(parameters: Parameters) -> float:
         learn, validate = validation_split(data, measure, settings.seed)
-        booster = _boost(matrix[learn], values[learn], parameters, settings)
+        booster = boost(learn, parameters)
         predicted = booster.predict(matrix[validate], num_threads=thread_count(settings.threads))
         return mae(values[validate], np.asarray(predicted))
 
     def final() -> bytes:
-        known = ~np.isnan(values)
-        return _boost(matrix[known], values[known], best, settings).model_to_string().encode()
+        return boost(np.flatnonzero(~np.isnan(values)), best).model_to_string().encode()
 
     defaults = dict(zip(SPACE, PUBLISHED.get(name, _OTHER_MEASURES), strict=True))
     best = tuned(defaults, SPACE, error, job, settings, name)
