@@ -3,7 +3,8 @@
 import lightgbm
 import numpy as np
 
-from cogsig_infer.devices import thread_count
+from cogsig_infer.devices import cuda_obstacle, thread_count
+from cogsig_infer.errors import CogsigError
 from cogsig_infer.metrics import mae
 from cogsig_infer.recorded import Recorded
 from cogsig_infer.units import CMCL
@@ -31,6 +32,9 @@ _SPREADS = {"nFix": 9.42, "FFD": 1.42, "GPT": 5.91, "TRT": 3.64, "fixProp": 26.0
 
 
 def fit(data: Recorded, settings: Settings) -> Fitted:
+    # Said now, since cached states would hide that the encoder has no GPU to run on.
+    if settings.device == "cuda" and (obstacle := cuda_obstacle()):
+        raise CogsigError(f"Cannot use CUDA: {obstacle}")
     design = Design.of(data, settings)
     matrix = design.evaluate(*design.start())
     boosters, chosen = [], {}
@@ -79,7 +83,8 @@ def _boost(
         "objective": "l1" if settings.loss == "mae" else "l2",
         "learning_rate": LEARNING_RATE,
         "seed": settings.seed,
-        "num_threads": thread_count(settings.threads),
+        # Threads share out the columns, and on a few they would only wait for each other.
+        "num_threads": min(thread_count(settings.threads), -(-matrix.shape[1] // 32)),
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,

@@ -46,13 +46,6 @@ TINY = {
 }
 
 
-@pytest.fixture(scope="package", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COGSIG_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a small random model, whose weights fp16 holds exactly."""

@@ -161,6 +161,14 @@ def test_options_that_would_be_ignored_or_cannot_work_are_refused(
     assert not (tmp_path / "model").exists()
 
 
+@pytest.mark.parametrize("recipe", ["lgbm", "cnn"])
+def test_cuda_that_is_absent_is_an_error(table, tmp_path, monkeypatch, recipe):
+    monkeypatch.setattr("cogsig_infer.devices._has_nvidia_gpu", lambda: False)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(CogsigError, match="--device cpu"):
+        train(table, output=tmp_path, recipe=recipe, features=["length"], device="cuda")
+
+
 def test_tuning_starts_from_the_defaults_and_keeps_the_best_trial(tmp_path):
     tried = []
 
