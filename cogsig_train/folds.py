@@ -10,6 +10,7 @@ from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags, Ints
 
 FEWEST_SENTENCES = 10
+FEWEST_VALUES = 30
 
 
 def folds_by_wording(words: Words, folds: int, seed: int) -> Ints:
@@ -26,6 +27,12 @@ def held_out(data: Recorded, seed: int) -> tuple[Flags, str]:
             f"{data.name} has {distinct} different sentences, and training needs at least "
             f"{FEWEST_SENTENCES}."
         )
+    for measure, count in zip(data.measures, (~np.isnan(data.values)).sum(0), strict=True):
+        if count < FEWEST_VALUES:
+            raise CogsigError(
+                f"{data.name} has {measure} for {count} words, and training needs at least "
+                f"{FEWEST_VALUES}. Choose other columns with --measures."
+            )
     if data.corpus and (first := data.corpus.dev_from):
         return np.arange(len(hashes)) >= first, f"the dev split (sentences {first} on)"
     return folds_by_wording(data.words, 5, seed) == 0, "a fifth of the sentences, held out"

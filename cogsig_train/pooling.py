@@ -18,6 +18,9 @@ from cogsig_kernels.spelling import SPELLING
 
 SHARED_FEATURES = [FEATURES.index(name) for name in (*SPELLING, *NEIGHBOURS, *EDGES)]
 """Those that mean the same on any screen. They come first in `FEATURES`."""
+_LAYOUT = list(range(FEATURES.index(EDGES[0]), len(FEATURES)))
+# Not the words two away: their absence would give a word's place away.
+_WORDING = [at for at in range(_LAYOUT[0]) if not FEATURES[at].endswith("2")]
 _DIFFICULTY = [FEATURES.index(name) for name in ("length", "zipf")]
 
 
@@ -109,10 +112,9 @@ def _layout_effect(features: Floats, values: Doubles) -> Doubles:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     known = ~np.isnan(values)
-    words = len(SHARED_FEATURES) - len(EDGES)
     parts = np.zeros((2, len(values)))
     for turn in (0, 1, 0, 1):  # Each part in turn explains what the other leaves.
-        columns = features[:, words:] if turn else features[:, :words]
+        columns = features[:, _LAYOUT if turn else _WORDING]
         trees = HistGradientBoostingRegressor(max_iter=60, max_depth=4, early_stopping=False)
         trees.fit(columns[known], (values - parts[1 - turn])[known])
         parts[turn] = trees.predict(columns)

@@ -48,6 +48,14 @@ def corpus():
     return find
 
 
+@pytest.fixture(scope="session", autouse=True)
+def scratch_cache(tmp_path_factory):
+    """Training keeps checkpoints and exported models in a cache, which must not be the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COGSIG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parents[1] / "examples"

@@ -54,7 +54,7 @@ import gc, locale, logging, os, random, signal, sys, threading, warnings
 import numba, numpy, pandas, pyarrow
 numba.njit(lambda x: x.sum())(numpy.ones(1))
 def state():
-    handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE)]
+    handlers = [signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE)]
     return (
         {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}, handlers,
         random.getstate(), numpy.random.get_state()[1].tolist(), numpy.geterr(), gc.isenabled(),

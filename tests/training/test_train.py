@@ -1,0 +1,120 @@
+"""`cogsig train` with the recipes that give a small network."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cogsig_infer import CogsigError, Predictor
+from cogsig_infer.recorded import read_recorded
+from cogsig_infer.words import Words
+from cogsig_train import train
+from cogsig_train.folds import folds_by_wording, held_out
+from cogsig_train.recipes import Settings
+from cogsig_train.splicing import spliced
+from cogsig_train.training import settings_for
+
+
+def test_the_command_learns_a_users_column_and_prints_honest_scores(cogsig, made_up, tmp_path):
+    table = made_up().rename(columns={"TRT": "Dwell"})
+    table.loc[::9, "Dwell"] = np.nan
+    table.to_csv(tmp_path / "gaze.csv", sep=";", decimal=",", index=False)
+    options = ["-o", tmp_path / "model", "--measures", "dwell", "--no-refit"]
+    result = cogsig("train", tmp_path / "gaze.csv", *options)
+    assert result.code == 0, result.err
+
+    predictor = Predictor(tmp_path / "model")
+    assert predictor.units == {"Dwell": "unknown"}
+    scored, _ = held_out(read_recorded(table, measures=["Dwell"]), seed=0)
+    rows = predictor.predict(table[scored[table.sentence_id]]).dropna()
+    error = (rows.Dwell - rows.Dwell_input).abs().mean()
+    assert error < 15
+    assert f"{error:.3f}" in result.out
+    assert f"{stats.spearmanr(rows.Dwell, rows.Dwell_input)[0]:.3f}" in result.out
+
+
+def test_a_seed_gives_the_same_model_on_any_threads(made_up, tmp_path):
+    def files(**options):
+        table = made_up(sentences=15)
+        return train(
+            table, output=tmp_path / "model", refit=False, device="cpu", **options
+        ).manifest.files
+
+    first = files(seed=3, threads=1)
+    assert files(seed=3, threads=2) == first
+    assert files(seed=4, threads=1)["model.onnx"] != first["model.onnx"]
+
+
+def test_squared_loss_gives_means_and_mae_medians(made_up, tmp_path):
+    table = made_up(sentences=60)
+    table["TRT"] = np.random.default_rng(0).exponential(100, len(table))
+    for loss, centre in {None: table.TRT.mean(), "mae": table.TRT.median()}.items():
+        bundle = train(table, output=tmp_path / "m", measures=["TRT"], loss=loss, refit=False)
+        assert Predictor(bundle.folder).predict(table).TRT.mean() == pytest.approx(centre, rel=0.17)
+
+
+@pytest.mark.parametrize("recipe", ["fast", "distilled"])
+def test_more_text_is_used_and_credited(made_up, examples, tmp_path, recipe):
+    table, options = made_up(sentences=15), {"language_model": "none"} if recipe != "fast" else {}
+    options |= {"output": tmp_path / "m", "recipe": recipe, "refit": False}
+    plain = train(table, **options).manifest
+    taught = train(table, text=[examples / "lighthouse.txt"], **options).manifest
+    assert taught.files["model.onnx"] != plain.files["model.onnx"]
+    assert taught.corpora[-1] == {"name": "lighthouse.txt"}
+    assert taught.scores["measures"]["TRT"]["pearson"] > 0.8
+
+
+def test_german_beats_word_length_on_its_held_out_sentences(corpus, tmp_path):
+    corpus("meco-de")
+    manifest = train("meco-de", output=tmp_path / "de", measures=["TRT"], refit=False).manifest
+    data = read_recorded("meco-de", measures=["TRT"])
+    unseen = data.take(np.flatnonzero(held_out(data, seed=0)[0]))
+    by_length = stats.pearsonr(list(map(len, unseen.words.text.to_pylist())), unseen.values[:, 0])[
+        0
+    ]
+    assert (manifest.language, manifest.measures) == ("de", {"TRT": "ms"})
+    assert manifest.scores["measures"]["TRT"]["pearson"] > by_length
+
+
+def test_the_cmcl_corpus_declares_its_loss_and_split(corpus):
+    corpus("cmcl2021")
+    data = read_recorded("cmcl2021")
+    assert (settings_for(data, "fast", {}).loss, Settings().loss) == ("mae", "squared")
+    assert np.flatnonzero(held_out(data, seed=0)[0]).tolist() == list(range(600, 800))
+
+
+def test_copies_of_a_sentence_share_a_fold():
+    sentences = [["Number", str(n), "came."] for n in range(30)]
+    copies = [["NUMBER", str(n), "came", "."] for n in range(30)]
+    folds = folds_by_wording(Words.from_sentences(sentences + copies), 5, seed=1)
+    assert folds[:30].tolist() == folds[30:].tolist()
+    assert np.bincount(folds).tolist() == [12] * 5
+
+
+def test_spliced_sentences_are_like_the_real_ones_with_some_extremes():
+    source = Words.from_sentences([["The", *["long"] * n, "end."] for n in range(5, 25)])
+    new = spliced(source, 50_000, np.random.default_rng(0))
+    sentences = pd.Series(new.sentences())
+    assert (sentences.str[0] == "The").mean() > 0.9
+    assert (sentences.str[-1] == "end.").mean() > 0.8
+    assert (new.lengths.min(), new.lengths.max() > 100) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: t.head(20), {}, "needs at least 10"),
+        (lambda t: t.drop(columns=["FFD", "TRT"]), {}, "no column of numbers"),
+        (lambda t: t.assign(TRT="slow"), {}, "TRT is 'slow'"),
+        (lambda t: t, {"measures": ["GPT"]}, "has no column GPT"),
+        (lambda t: t, {"language": "zh"}, "no language 'zh'"),
+        (lambda t: t, {"recipe": "magic"}, "no recipe 'magic'"),
+        (lambda t: t, {"units": "seconds"}, "Units are ms"),
+        (lambda t: t, {"recipe": "ensemble", "language": "de"}, "GPT-2 reads English"),
+        (lambda t: t.assign(TRT=t.TRT.where(t.index == 0)), {}, "TRT"),
+    ],
+)
+def test_a_mistake_is_explained_and_writes_nothing(made_up, tmp_path, change, options, message):
+    with pytest.raises(CogsigError, match=message):
+        train(change(made_up()), output=tmp_path / "model", **options)
+    assert not list(tmp_path.iterdir())
