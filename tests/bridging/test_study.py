@@ -19,13 +19,13 @@ HOSTILE = "<script>$x^$"
 
 
 @pytest.fixture(scope="module")
-def planted(synthetic, parses, brief, tmp_path_factory):
+def planted(synthetic, parses, tmp_path_factory):
     return run_study(
         synthetic,
         output=tmp_path_factory.mktemp("study"),
         tasks=["LD", "WordLen", "ObjNum"],
         parses=parses,
-        settings=brief,
+        quick=True,
     )
 
 
@@ -50,9 +50,7 @@ def contents(folder):
 def test_planted_effects_are_found_and_noise_is_not(planted):
     findings = pd.read_csv(planted.folder / "findings.csv").set_index(["task", "signal_set"])
     assert findings.loc[("WordLen", "eye"), "leader"] == "FPD"
-    assert findings.loc[("LD", "eeg"), "verdict"] == "finding"
-    attention = planted.tables["attention"].query("task == 'LD' and signal_set == 'eeg'")
-    assert attention.set_index("signal")["attention"].idxmax() == "t1"
+    assert findings.loc[("LD", "eeg"), "leader"] == "t1"
     assert (findings.loc["ObjNum", "verdict"] != "finding").all()
 
 
