@@ -42,9 +42,11 @@ def from_list(strings: Sequence[str]) -> Strings:
         raise CogsigError(f"Expected a str, not {odd!r}.") from error
     except UnicodeEncodeError as error:
         raise CogsigError(f"{error.object[:40]!r} holds half a surrogate pair.") from error
+    if len(data := b"".join(encoded)) >= 2**31:
+        raise CogsigError("One call takes at most 2 GB of text. Use stream, or several calls.")
     offsets = np.zeros(len(encoded) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
-    return from_buffers(offsets, b"".join(encoded))
+    return from_buffers(offsets, data)
 
 
 def to_arrow(numbers: NDArray[Any]) -> Any:

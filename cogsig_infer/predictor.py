@@ -20,6 +20,7 @@ from cogsig_infer.prose import ProseRule
 from cogsig_infer.roles import Columns, header_names
 from cogsig_infer.scoring import Scorer, open_scorer
 from cogsig_infer.spans import Gaze
+from cogsig_infer.student import GRAPH
 from cogsig_infer.summaries import Level, check_level, summarise
 from cogsig_infer.tables import open_table
 from cogsig_infer.texts import SplitText, split_texts
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Batch = TypeVar("Batch", Rows, Passages)
+_Settings = tuple[str | Path, Device, int | None]
 _BATCH_CHARACTERS = 400_000
 _BATCH_TEXTS = 16_384
 
@@ -49,15 +51,17 @@ class Predictor:
         check_device(device)
         self.bundle = open_bundle(model, "gaze")
         bundled = isinstance(model, str) and self.bundle.folder != Path(model).resolve()
-        self._settings = (model if bundled else self.bundle.folder, device, threads)
+        self._settings: _Settings = (model if bundled else self.bundle.folder, device, threads)
         self._scorers: dict[int, Scorer] = {}
         self._scorer()
 
-    def __getstate__(self) -> tuple[str | Path, Device, int | None]:
-        return self._settings
+    def __getstate__(self) -> tuple[_Settings, str | None]:
+        # With the checksum, a cache that is keyed by this pickle notices a retrained model.
+        return self._settings, self.bundle.manifest.files.get(GRAPH)
 
-    def __setstate__(self, settings: tuple[str | Path, Device, int | None]) -> None:
-        self._settings, self.bundle, self._scorers = settings, open_bundle(settings[0]), {}
+    def __setstate__(self, state: tuple[_Settings, str | None]) -> None:
+        self._settings, self._scorers = state[0], {}
+        self.bundle = open_bundle(self._settings[0], "gaze")
 
     def __repr__(self) -> str:
         return f"Predictor({str(self._settings[0])!r})"
