@@ -162,7 +162,13 @@ def check_target(folder: str | Path) -> None:
         raise CogsigError(f"{folder} is a file. A model is a folder: choose another name.")
     ours: set[str] = set()
     if (folder / MANIFEST).is_file():
-        ours = {MANIFEST, MODEL_CARD, *_read_manifest(folder).files}
+        try:
+            ours = {MANIFEST, MODEL_CARD, *_read_manifest(folder).files}
+        except CogsigError as error:
+            raise CogsigError(
+                f"{folder} holds a {MANIFEST} that this cogsig cannot read, so it is left alone. "
+                "Delete the folder, or choose another."
+            ) from error
     if others := sorted({path.name for path in folder.iterdir()} - ours):
         raise CogsigError(
             f"{folder} holds {others[0]}, which is not part of a model and would be lost. "

@@ -46,8 +46,8 @@ class Lexicon:
     @staticmethod
     def of(bundle: Bundle) -> "Lexicon":
         keys, zipfs = bundle.array(_KEYS), bundle.array(_ZIPFS)
-        kinds = (keys.dtype, keys.ndim, zipfs.dtype, zipfs.shape)
-        if kinds != (np.uint64, 1, np.float16, keys.shape):
+        typed = keys.dtype == np.uint64 and zipfs.dtype == np.float16
+        if not typed or keys.ndim != 1 or zipfs.shape != keys.shape:
             raise bundle.damaged(f"{_KEYS} and {_ZIPFS} do not form a lexicon")
         return Lexicon(keys, zipfs)
 

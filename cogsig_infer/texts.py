@@ -45,7 +45,8 @@ class SplitText:
 
     @property
     def ends(self) -> Ints:
-        return self.starts + to_numpy(pc.utf8_length(self.words.text))
+        ends: Ints = self.starts + to_numpy(pc.utf8_length(self.words.text))
+        return ends
 
 
 def split_texts(texts: Strings) -> SplitText:

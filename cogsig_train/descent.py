@@ -43,7 +43,7 @@ def mean_and_spread(values: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[
     """Of each column, without its NaNs. A constant column's spread is 1, to divide by."""
     mean, spread = np.nanmean(values, 0, np.float64), np.nanstd(values, 0, np.float64)
     varies = spread > 1e-6 * np.abs(mean)
-    return mean.astype(np.float32), np.where(varies, spread, 1).astype(np.float32)
+    return np.asarray(mean, np.float32), np.where(varies, spread, 1).astype(np.float32)
 
 
 def as_array(tensor: Tensor) -> NDArray[np.float32]:

@@ -17,7 +17,7 @@ WIKITEXT = "wikitext2"
 
 def read_text(sources: Sequence[str | Path], most_words: int) -> list[Words]:
     """The opening words of each source: `wikitext2`, or any file that `predict` reads."""
-    parts = []
+    parts: list[Words] = []
     for source in sources:
         room, before = most_words // len(sources), len(parts)
         for words in filter(len, _batches(source)):

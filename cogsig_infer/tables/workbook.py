@@ -53,7 +53,7 @@ def _best_row(cells: Any, expected: Collection[str]) -> tuple[int, int]:
 def _table_under(source: str, cells: Any, header: int) -> Table:
     columns = [column[header:].fill_null("") for column in cells.columns]
     filled = np.array([pc.utf8_length(pc.utf8_trim_whitespace(column)) for column in columns]) > 0
-    columns = [column for column, used in zip(columns, filled.any(axis=1), strict=True) if used]
+    columns = [column for column, used in zip(columns, filled, strict=True) if used.any()]
     names = [column[0].as_py().strip() for column in columns]
     rows = np.flatnonzero(filled.any(axis=0))[1:]
     batch = pa.RecordBatch.from_arrays(columns, names).take(rows)

@@ -161,4 +161,5 @@ def _ends_sentence(
 
 @inlined
 def _holds(keys: Hashes, key: np.uint64) -> bool:
-    return bool(keys[min(np.searchsorted(keys, key), len(keys) - 1)] == key)
+    at = np.searchsorted(keys, key)
+    return bool(at < len(keys) and keys[at] == key)
