@@ -1,5 +1,6 @@
 """ZuCo's `sentenceData`, from either of MATLAB's containers, as plain arrays."""
 
+import math
 import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -130,7 +131,7 @@ def _v73_elements(file: Any, field: Any) -> Sequence[Any]:
 
 
 def _v73_cell(file: Any, cells: Sequence[Any], word: int) -> Cell:
-    from h5py import Reference, h5a, h5d, h5r, h5s
+    from h5py import Reference, h5a, h5d, h5r, h5s, h5t
 
     # A file has some 200,000 such cells, and h5py's low-level calls read them far faster.
     target = cells[word]
@@ -140,8 +141,8 @@ def _v73_cell(file: Any, cells: Sequence[Any], word: int) -> Cell:
     shape = dataset.shape
     if len(shape) == 1 and h5a.exists(dataset, b"MATLAB_empty"):  # It holds dimensions, not data.
         return _EMPTY
-    if np.prod(shape, dtype=float) > _MAX_CELL_VALUES:
+    if math.prod(shape) > _MAX_CELL_VALUES:
         raise ValueError(f"a word's field has over {_MAX_CELL_VALUES:,} values")
     cell = np.empty(shape)
-    dataset.read(h5s.ALL, h5s.ALL, cell)
+    dataset.read(h5s.ALL, h5s.ALL, cell, h5t.NATIVE_DOUBLE)
     return cell.ravel()
