@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -176,9 +177,7 @@ def check_target(folder: str | Path) -> None:
         )
 
 
-def write_bundle(
-    folder: str | Path, manifest: Manifest, files: Mapping[str, bytes], card: str = ""
-) -> Bundle:
+def write_bundle(folder: str | Path, manifest: Manifest, files: Mapping[str, bytes]) -> Bundle:
     """Write a bundle, replacing an earlier one only once this one is whole."""
     check_target(folder)
     checksums = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
@@ -187,8 +186,8 @@ def write_bundle(
         for name, content in files.items():
             (draft / name).write_bytes(content)
         (draft / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
-        if card:
-            (draft / MODEL_CARD).write_text(card, encoding="utf-8")
+        if (card := Path(folder) / MODEL_CARD).is_file():  # Somebody wrote it by hand.
+            shutil.copy2(card, draft)
     return open_bundle(Path(folder))
 
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogsig_infer import CogsigError, Predictor
-from cogsig_infer.bundle import check_target, open_bundle
+from cogsig_infer.bundle import check_target, open_bundle, write_bundle
 from cogsig_infer.devices import open_session
 from cogsig_train.export import Graph
 
@@ -126,3 +126,10 @@ def test_a_graph_cannot_read_files_beside_the_user(tmp_path, monkeypatch):
     onnx.save(model, "m.onnx", save_as_external_data=True, location="private", size_threshold=0)
     with pytest.raises(CogsigError, match="cannot load"):
         open_session((tmp_path / "m.onnx").read_bytes())
+
+
+def test_writing_again_keeps_the_model_card(folder):
+    (folder / "README.md").write_text("My card")
+    write_bundle(folder, open_bundle(folder).manifest, {"model.onnx": b""})
+    assert {path.name for path in folder.iterdir()} == {"README.md", "manifest.json", "model.onnx"}
+    assert (folder / "README.md").read_text() == "My card"
