@@ -132,6 +132,8 @@ def exported(name: str | Path, role: str, settings: Settings) -> Exported:
 def _identity(name: str) -> Any:
     """A hub model is its name, so a cached one needs no network. A folder is its files."""
     if not Path(name).is_dir():
+        if name.startswith((".", "/", "~")) or Path(name).is_file():
+            raise CogsigError(f"There is no folder {name}. Give one that save_pretrained wrote.")
         return name
     files = sorted(path for path in Path(name).resolve().iterdir() if path.is_file())
     return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]

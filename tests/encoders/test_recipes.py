@@ -149,6 +149,7 @@ def test_only_a_model_with_parser_features_needs_spacy(cogsig, model, tmp_path, 
         ("--recipe lgbm --tune -1", "--tune must be from 0"),
         ("--recipe lgbm --features bert", "no feature 'bert'. Choose from: word_id"),
         ("--recipe lgbm --features length --encoder x", "--encoder would go unused"),
+        ("--recipe lgbm --encoder ./nowhere", "There is no folder ./nowhere"),
         ("--recipe lgbm --features pos --language de", "English only"),
     ],
 )
