@@ -1,6 +1,6 @@
 """Score signals with a trained bridge: labels, their probabilities, and attention."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -88,9 +88,11 @@ class Bridge:
         self, signals: Sources, columns: Columns | None = None, encoding: str | None = None
     ) -> "pd.DataFrame":
         """A row for each sentence (each word, for a sequence task) of a file or a DataFrame:
-        its ids, `label`, `p_<class>` and `attention_<signal>`."""
-        batches = list(self._batches(signals, columns, encoding))
+        its ids, `label`, `p_<class>` and `attention_<signal>`. What was left out of recordings
+        is in the frame's `attrs["notes"]`."""
+        batches, notes = zip(*self._batches(signals, columns, encoding), strict=True)
         frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas()
+        frame.attrs["notes"] = list(notes[0])
         return frame
 
     def write(
@@ -100,8 +102,8 @@ class Bridge:
         columns: Columns | None = None,
         encoding: str | None = None,
         progress: Progress = silent,
-    ) -> None:
-        """Stream `predict`'s table to a file, or as CSV to standard output."""
+    ) -> Sequence[str]:
+        """Stream `predict`'s table to a file, or as CSV to standard output. Returns its notes."""
         with ExitStack() as stack:
             if not isinstance(output, Writer):
                 if output is not None:
@@ -109,9 +111,10 @@ class Bridge:
                 numbers = len(self.classes) + len(self.signals)
                 output = stack.enter_context(table_writer(output, numbers))
             rows = 0
-            for batch in self._batches(signals, columns, encoding):
+            for batch, notes in self._batches(signals, columns, encoding):  # noqa: B007
                 output.write(output.encode(batch))
                 progress("Scoring signals", rows := rows + batch.num_rows, None)
+        return notes
 
     def score(self, values: ArrayLike, lengths: ArrayLike) -> BridgeScores:
         """For words × `self.signals`, sentence after sentence, and those sentences' lengths."""
@@ -157,13 +160,13 @@ class Bridge:
 
     def _batches(
         self, signals: Sources, columns: Columns | None, encoding: str | None
-    ) -> Iterator[Any]:
+    ) -> Iterator[tuple[Any, Sequence[str]]]:
         reading = Reading(columns or {}, encoding, self._window, self.signals)
         for table in signal_batches(signals, reading):
             values = table.values(self.signals, complete=True)
             units = list(map(table.unit, self.signals))
             self._check_scale(values, table.words.sentence_count, units, table.source)
-            yield self._rows(table, self._score(values, table.words.offsets))
+            yield self._rows(table, self._score(values, table.words.offsets)), table.notes
 
     def _check_scale(self, values: Floats, sentences: int, units: list[str], source: str) -> None:
         found = scale_mismatches(values, sentences, self._levels, self._sizes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -71,8 +72,7 @@ class SignalTable:
 
     def find(self, signal: str) -> str | None:
         """The column that holds a signal, under the paper's name or cogsig's."""
-        names = [signal, _OTHER_NAME.get(signal, signal)]
-        return find_column(self.chunk.batch.schema.names, *names, source=self.source)
+        return _column_for(signal, tuple(self.chunk.batch.schema.names), self.source)
 
     def unit(self, signal: str) -> str:
         return self.units.get(PAPER_NAMES.get(signal, signal), UNKNOWN)
@@ -103,6 +103,11 @@ class SignalTable:
                 raise CogsigError(f"{self.source}: {signal} is empty, and the bridge needs it.")
             values[:, place] = np.nan_to_num(column) if signal in _GAZE else column
         return values
+
+
+@lru_cache(1024)  # Every batch of a table asks again.
+def _column_for(signal: str, names: tuple[str, ...], source: str) -> str | None:
+    return find_column(names, signal, _OTHER_NAME.get(signal, signal), source=source)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ def predict(
             if level != "word":
                 raise typer.BadParameter("--level is for gaze models; a bridge's task sets its own")
             bridge = Bridge(model, device, threads)
-            bridge.write(inputs, target, options.roles(column), encoding, progress)
+            for note in bridge.write(inputs, target, options.roles(column), encoding, progress):
+                notice(printable(note))
             return
         predict_files(
             inputs,

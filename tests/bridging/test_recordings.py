@@ -45,6 +45,15 @@ def test_per_reader_rows_score_as_their_means_do(per_reader, barely, tmp_path):
     np.testing.assert_allclose(found["p_news"], expected["p_news"], atol=1e-5)
 
 
+def test_notes_on_pooling_reach_the_user(per_reader, barely, cogsig, tmp_path):
+    train_bridge(per_reader, output=tmp_path / "m", task="WordLen", settings=barely)
+    per_reader.loc[0, "word"] = "Another"
+    per_reader.to_csv(tmp_path / "t.csv", index=False)
+    notes = Bridge(tmp_path / "m").predict(per_reader).attrs["notes"]
+    assert "differ in wording" in notes[0]
+    assert notes[0] in cogsig("predict", tmp_path / "t.csv", "-m", tmp_path / "m").err
+
+
 def test_a_study_takes_one_file_for_each_reader(per_reader, barely, tmp_path):
     files = [tmp_path / f"{name}.csv" for name in "abc"]
     for file, (_, rows) in zip(files, per_reader.groupby("reader"), strict=True):
