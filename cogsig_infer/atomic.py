@@ -1,6 +1,6 @@
 """Results appear whole or not at all: written beside their target, then renamed into place."""
 
-import os
+import errno
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cogsig_infer.errors import CogsigError
+
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG)
 
 
 def refuse_overwriting(target: str | Path, inputs: Iterable[object]) -> None:
@@ -42,7 +44,7 @@ def new_file(target: str | Path) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     except OSError as error:
-        if error.filename is not None and os.fspath(error.filename) == str(draft):
+        if error.errno in _NO_ROOM or str(error.filename) == str(draft):
             error.filename = str(target)
         raise
     finally:

@@ -26,7 +26,8 @@ from cogsig_infer.summaries import (
     time_notes,
 )
 from cogsig_infer.tables import PlainText, Table, table_writer
-from cogsig_infer.tables.writing import Writer
+from cogsig_infer.tables.workbook import check_sheet_rows
+from cogsig_infer.tables.writing import Writer, output_format
 from cogsig_kernels.jit import Floats
 
 SOURCE = "source"
@@ -65,7 +66,19 @@ def predict_files(
     if output is not None:
         refuse_overwriting(output, paths)
     with table_writer(output, predicted) as writer:
-        return _write(encoded_for(writer), writer, progress)
+        encoded = encoded_for(writer)
+        if output_format(output) == ".xlsx":
+            encoded = _within_a_sheet(encoded)
+        return _write(encoded, writer, progress)
+
+
+def _within_a_sheet(batches: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """Filling a sheet takes a minute, so first see that all the rows fit."""
+    held, rows = [], 0
+    for words, batch in batches:
+        check_sheet_rows(rows := rows + batch.num_rows)
+        held.append((words, batch))
+    return iter(held)
 
 
 def _rows(

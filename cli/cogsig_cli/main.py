@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
@@ -36,18 +38,44 @@ app.command()(info)
 
 def main() -> None:
     # As an exception, a polite kill runs the clean-up that removes unfinished output.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    # Arrow's allocator would reserve 1 GB of addresses at once, which counts under `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
     try:
-        app()
-    except (ValueError, OSError) as error:
+        try:
+            app()
+        finally:
+            _flush()
+    except BrokenPipeError:
+        sys.exit(1)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}.")
+    except MemoryError:
+        _fail("out of memory. Give a smaller input, or fewer --threads.")
+    except ImportError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # As ONNX Runtime loaded.
+            sys.exit(128 + signal.SIGINT)
+        raise
+    except ValueError as error:
         from cogsig_infer.errors import CogsigError
 
-        if isinstance(error, OSError):
-            where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-            message = f"{where}{error.strerror or error}."
-        elif isinstance(error, CogsigError):
-            message = str(error)
-        else:
+        if not isinstance(error, CogsigError):
             raise
-        notice("Error: " + "\n".join(map(printable, message.split("\n"))))
-        sys.exit(1)
+        _fail(str(error))
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):  # Or Python would try again as it exits, with a traceback.
+            sys.stdout.close()
+        raise
+
+
+def _fail(message: str) -> NoReturn:
+    notice("Error: " + "\n".join(map(printable, message.split("\n"))))
+    sys.exit(1)

@@ -33,6 +33,15 @@ def header_score(cells: Iterable[str], expected: Collection[str]) -> int:
     return len(set(map(plain_name, cells)) & _plain_names(tuple(expected)))
 
 
+def is_data(row: Sequence[str], above: Iterable[Sequence[str]]) -> bool:
+    """Whether a row with one expected name is just data, such as the word `text`.
+
+    It is if a row above it is as wide and as full: titles and notes are not.
+    """
+    filled = sum(map(bool, row))
+    return any(len(other) == len(row) and sum(map(bool, other)) >= filled for other in above)
+
+
 @lru_cache(16)
 def _plain_names(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(plain_name, names))

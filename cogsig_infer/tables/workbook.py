@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.tables.columns import HEADER_ROWS, header_score, listed
+from cogsig_infer.tables.columns import HEADER_ROWS, header_score, is_data, listed
 from cogsig_infer.tables.table import Chunk, Table, in_chunks
 
 MAX_SHEET_ROWS = 1_048_576
@@ -30,7 +30,9 @@ def open_workbook(path: Path, source: str, expected: Collection[str]) -> Table |
             for name in book.sheet_names
         }
     except fastexcel.FastExcelError as error:
-        raise CogsigError(f"{source} is not a readable workbook. Save it again as xlsx.") from error
+        raise CogsigError(
+            f"{source} is not a readable workbook. Unpack it, or save it as xlsx, CSV or text."
+        ) from error
     headers = {name: _best_row(cells, expected) for name, cells in sheets.items()}
     best = max((score for score, _ in headers.values()), default=0)
     if not best:
@@ -45,8 +47,9 @@ def open_workbook(path: Path, source: str, expected: Collection[str]) -> Table |
 
 
 def _best_row(cells: Any, expected: Collection[str]) -> tuple[int, int]:
-    rows = zip(*(column[:HEADER_ROWS].to_pylist() for column in cells.columns), strict=True)
+    rows = list(zip(*(column[:HEADER_ROWS].to_pylist() for column in cells.columns), strict=True))
     scores = [header_score(filter(None, row), expected) for row in rows] or [0]
+    scores = [0 if n == 1 and is_data(rows[at], rows[:at]) else n for at, n in enumerate(scores)]
     return max(scores), scores.index(max(scores))
 
 
@@ -55,13 +58,19 @@ def _table_under(source: str, cells: Any, header: int) -> Table:
     filled = np.array([pc.utf8_length(pc.utf8_trim_whitespace(column)) for column in columns]) > 0
     columns = [column for column, used in zip(columns, filled, strict=True) if used.any()]
     names = [column[0].as_py().strip() for column in columns]
-    rows = np.flatnonzero(filled.any(axis=0))[1:]
+    # Under a single column, an empty row is an empty text, which must not move the others' ids.
+    rows = np.flatnonzero(filled.any(axis=0) | (len(columns) == 1))[1:]
     batch = pa.RecordBatch.from_arrays(columns, names).take(rows)
 
     def read(places: list[int]) -> Iterator[Chunk]:
         return in_chunks(source, batch.select(places), rows + header + 1)
 
     return Table(source, names, read)
+
+
+def check_sheet_rows(rows: int) -> None:
+    if rows >= MAX_SHEET_ROWS:  # The header takes one.
+        raise CogsigError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv or .parquet.")
 
 
 class SheetWriter:
@@ -75,8 +84,7 @@ class SheetWriter:
         self._row = 0
 
     def write_batch(self, batch: Any) -> None:
-        if max(self._row, 1) + batch.num_rows > MAX_SHEET_ROWS:
-            raise CogsigError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv or .parquet.")
+        check_sheet_rows(max(self._row - 1, 0) + batch.num_rows)
         rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
         for row in [batch.schema.names, *rows] if self._row == 0 else rows:
             for column, value in enumerate(row):

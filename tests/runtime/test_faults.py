@@ -1,10 +1,12 @@
 """Interruptions leave nothing that looks whole, and earlier results intact."""
 
+import os
 import resource
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -15,12 +17,17 @@ TEXT = b"The old man the boat.\n\n" * 200_000
 PIPES = dict(stdin=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def as_on_a_terminal():
+    """A background job, or one under nohup, inherits these signals as ignored."""
+    for stop in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(stop, signal.SIG_DFL)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_keeps_the_earlier_output(tmp_path, stop):
     (tmp_path / "out.csv").write_text("earlier")
-    with subprocess.Popen(
-        [*PREDICT, "-", "-o", tmp_path / "out.csv", "--threads", "1"], **PIPES
-    ) as run:
+    command = [*PREDICT, "-", "-o", tmp_path / "out.csv", "--threads", "1"]
+    with subprocess.Popen(command, preexec_fn=as_on_a_terminal, **PIPES) as run:
         run.stdin.write(TEXT)
         while not any(path.stat().st_size for path in tmp_path.glob(".*.partial")):
             assert run.poll() is None
@@ -41,6 +48,7 @@ def test_a_full_disk_is_one_line(tmp_path, name):
     command = [*PREDICT, "-", "-o", tmp_path / name]
     done = subprocess.run(command, input=TEXT[:50_000], capture_output=True, preexec_fn=nearly_full)
     assert (done.returncode, done.stderr.count(b"\n")) == (1, 1), done.stderr
+    assert name.encode() in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
@@ -50,6 +58,29 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
         assert run.stdout.readline().startswith(b"text_id,")
         run.stdout.close()
         assert run.stderr.read() == b""
+
+
+def test_a_short_report_to_a_full_disk_is_one_line():
+    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*PREDICT[:-1], "info"], stdout=full, env=buffered, **PIPES)
+    assert (done.returncode, done.stderr) == (1, b"Error: No space left on device.\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "output", "message"),
+    [(4_000_000, "out.csv", b"limit of 16 MB"), (1_050_000, "out.xlsx", b"A sheet holds")],
+)
+def test_a_limit_is_met_within_two_gigabytes(tmp_path, words, output, message):
+    def capped():
+        resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # Threads take addresses.
+
+    table = b"text\n" + b"Stop. " * words
+    command = [*PREDICT, "-", "-o", tmp_path / output]
+    done = subprocess.run(command, input=table, capture_output=True, preexec_fn=capped)
+    assert message in done.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_folder_is_replaced_only_by_a_whole_one(tmp_path):

@@ -166,5 +166,5 @@ def test_a_full_disk_leaves_the_earlier_page(cogsig, examples, tmp_path):
         run = cogsig("show", examples / "lighthouse.txt", "-o", page)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (run.code, run.err) == (1, "Error: File too large.\n")
+    assert (run.code, run.err) == (1, f"Error: {page}: File too large.\n")
     assert (page.read_text(), list(tmp_path.iterdir())) == ("earlier", [page])
