@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, half_a_character
 from cogsig_kernels.jit import Bytes, Ints32
 
 Strings = Any
@@ -41,7 +41,7 @@ def from_list(strings: Sequence[str]) -> Strings:
         odd = next(item for item in strings if not isinstance(item, str))
         raise CogsigError(f"Expected a str, not {odd!r}.") from error
     except UnicodeEncodeError as error:
-        raise CogsigError(f"{error.object[:40]!r} holds half a surrogate pair.") from error
+        raise CogsigError(half_a_character(error)) from error
     if len(data := b"".join(encoded)) >= 2**31:
         raise CogsigError("One call takes at most 2 GB of text. Use stream, or several calls.")
     offsets = np.zeros(len(encoded) + 1, np.int32)

@@ -8,6 +8,11 @@ class CogsigError(ValueError):
     """Bad input or set-up. The message names the file, the row and the mend."""
 
 
+def half_a_character(error: UnicodeEncodeError) -> str:
+    around = error.object[max(error.start - 30, 0) : error.end]
+    return f"{around!a} ends in half a surrogate pair, such as a cut emoji. Remove it."
+
+
 @contextmanager
 def needs_training_extra(job: str) -> Iterator[None]:
     """Around imports that the bare install lacks: fail with the install line."""

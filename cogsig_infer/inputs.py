@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cogsig_infer.arrays import string_buffers, to_arrow
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.roles import Columns, column_for, header_names
+from cogsig_infer.roles import Columns, column_for, columns_for, header_names
 from cogsig_infer.tables import PlainText, Source, Table, open_table_or_text
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.texts import SplitText, split_paragraphs, split_texts
@@ -29,6 +29,11 @@ class Reading:
     keep: Sequence[str] = ()
     """Columns of a text table to repeat for each word."""
     encoding: str | None = None
+
+    def refuse_columns(self, source: str) -> None:
+        """For an input without columns. It may be a table whose header was not recognised."""
+        if named := [*self.columns.values(), *self.keep]:
+            raise CogsigError(f"{source} is plain text: it has no column {named[0]}.")
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,10 @@ def word_layout(table: Table, columns: Columns) -> WordLayout | None:
 
 def text_layout(table: Table, columns: Columns) -> tuple[str, str | None]:
     """The column of a text table that holds its texts, and any that holds their ids."""
+    if "text" not in columns and len(both := columns_for("text", table, columns)) > 1:
+        raise CogsigError(
+            f"{table.source} has both {both[0]} and {both[1]}. Choose with --column text=NAME."
+        )
     id_role = "text_id" if "text_id" in columns else "id"
     return str(column_for("text", table, columns)), column_for(id_role, table, columns)
 
@@ -92,8 +101,7 @@ def text_layout(table: Table, columns: Columns) -> tuple[str, str | None]:
 def input_rows(opened: Table | PlainText, reading: Reading) -> Iterator[Rows]:
     """One batch or more, so that even an empty input tells its columns."""
     if isinstance(opened, PlainText):
-        if reading.keep:
-            raise CogsigError(f"{opened.source} is plain text, so it has no column to keep.")
+        reading.refuse_columns(opened.source)
         return (
             text_rows(split, to_arrow(split.text_of_word)) for split in split_paragraphs(opened)
         )

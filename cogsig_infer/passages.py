@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from cogsig_infer.arrays import string_buffers, to_arrow
-from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import (
     KEPT_BYTES,
     Reading,
@@ -55,8 +54,7 @@ def input_passages(
 ) -> Iterator[Passages]:
     """One batch or more, so that even an empty input tells its columns."""
     if isinstance(opened, PlainText):
-        if reading.keep:
-            raise CogsigError(f"{opened.source} is plain text, so it has no column to keep.")
+        reading.refuse_columns(opened.source)
         return (text_passages(split, level) for split in split_paragraphs(opened))
     kept = list(dict.fromkeys(map(opened.require, reading.keep)))
     if layout := word_layout(opened, reading.columns):

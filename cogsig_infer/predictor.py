@@ -117,6 +117,8 @@ class Predictor:
 
         check_level(level)
         reading = Reading(columns or {}, [keep] if isinstance(keep, str) else keep)
+        if not isinstance(data, pd.DataFrame):
+            reading.refuse_columns("The input")
         if level != "word":
             return self._summaries(data, reading, level)
         if isinstance(data, pd.DataFrame):

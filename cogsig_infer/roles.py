@@ -17,6 +17,7 @@ USUAL_NAMES = {
     "text_id": [
         *("text_id", "source", "doc_id", "doc", "document_id", "document"),
         *("paragraph_id", "passage_id", "story_id", "article_id", "trial_id"),
+        *("item_id", "item"),
     ],
     "reader": [
         *("reader", "reader_id", "subject", "subject_id", "subid"),

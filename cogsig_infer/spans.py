@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cogsig_infer.errors import CogsigError
 from cogsig_kernels.jit import Floats, Ints
 
 
@@ -24,7 +25,10 @@ class Gaze:
         A token takes the values of the first word that it overlaps, or `fill` if there is none.
         With `divide`, a word's values are shared equally among its tokens, so that sums hold.
         """
-        first, stop = np.asarray(spans, np.int64).reshape(-1, 2).T
+        pairs = np.asarray(spans, np.int64)
+        if pairs.size and (pairs.shape[-1:] != (2,) or max(pairs.shape[:-2], default=1) > 1):
+            raise CogsigError(f"Expected one text's (start, end) spans, not shape {pairs.shape}.")
+        first, stop = pairs.reshape(-1, 2).T
         word = np.searchsorted(self.ends, first, "right")
         overlaps = (first < stop) & (np.append(self.starts, np.iinfo(np.int64).max)[word] < stop)
         word = word[overlaps]

@@ -42,7 +42,7 @@ _ROLE_NAMES = {
     "text_id": [
         "unique_paragraph_id",
         *(name for name in USUAL_NAMES["text_id"] if name != "trial_id"),
-        *("itemid", "item", "stimulus", "stimulus_id"),
+        *("stimulus", "stimulus_id"),
     ],
     "trial": ["TRIAL_INDEX", "trialnum", "trial_id", "trial", "page", "page_id"],
     "condition": ["cond", "condition"],

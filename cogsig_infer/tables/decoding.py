@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from cogsig_infer.errors import CogsigError
 BLOCK_BYTES = 1 << 20
 STANDARD_INPUT = "-"
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_UTF_8_ACCENT = re.compile(rb"(\xc3|\xe2\x80)[\x80-\xbf]")
 
 
 def text_blocks(path: str | Path, source: str, encoding: str | None) -> Iterator[str]:
@@ -37,7 +39,7 @@ def text_blocks(path: str | Path, source: str, encoding: str | None) -> Iterator
         lines += block.count(b"\n", 0, getattr(error, "start", 0))
         raise CogsigError(
             f"{source}, line {lines}: this is not {encoding} text. "
-            "Name the file's encoding with --encoding, such as cp1252."
+            "Mend that line, or name the whole file's encoding with --encoding, such as cp1252."
         ) from None
 
 
@@ -49,7 +51,8 @@ def _detect(sample: bytes, source: str) -> str:
     found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise CogsigError(f"{source} is not text. If it is, name its encoding with --encoding.")
-    return found["encoding"]
+    # One stray byte makes UTF-8 pass for cp1252, which would garble all its other accents.
+    return "utf-8" if _UTF_8_ACCENT.search(sample) and b"\0" not in sample else found["encoding"]
 
 
 def _byte_blocks(path: str | Path, source: str) -> Iterator[bytes]:

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from cogsig_infer.arrays import from_list, to_numpy
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.tables.columns import HEADER_ROWS, header_score
+from cogsig_infer.tables.columns import HEADER_ROWS, header_score, is_data
 from cogsig_infer.tables.table import MAX_ROW_BYTES, Chunk, Table, one_batch
 from cogsig_kernels import records
 
@@ -46,15 +47,23 @@ def find_header(sample: str, expected: Collection[str], may_be_prose: bool) -> H
     best, best_score, end = None, 0, 0
     for index, line in enumerate(lines):
         end += len(line)
-        for delimiter in [mark for mark in _DELIMITERS if mark in line] or [_ONE_COLUMN]:
+        for delimiter in _delimiters(line, index):
             names = next(_rows([line], delimiter), [])
             score = header_score(names, expected)
-            if score == 1 and may_be_prose and not _looks_tabular(lines, index, delimiter):
+            if score <= best_score or (score == 1 and delimiter == " "):
                 continue
-            if score > best_score:
+            if score == 1 and is_data(names, _rows(lines[:index], delimiter)):
+                continue
+            if not may_be_prose or _looks_tabular(lines, index, delimiter, score):
                 best_score = score
                 best = Header(names, delimiter, index + 1, end, line.startswith('"'))
     return best
+
+
+def _delimiters(line: str, index: int) -> list[str]:
+    # R writes spaces between cells, but only a name such as `word_id` tells that from prose.
+    spaces = [" "] if index == 0 and "_id" in line.lower() else []
+    return [mark for mark in _DELIMITERS if mark in line] or [_ONE_COLUMN, *spaces]
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[list[str]]:
@@ -65,13 +74,18 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[list[str]]:
         return
 
 
-def _looks_tabular(lines: list[str], index: int, delimiter: str) -> bool:
-    """Prose can hold `, text,` too; a table's next rows have as many cells."""
+def _looks_tabular(lines: list[str], index: int, delimiter: str, score: int) -> bool:
+    """Prose can hold `, text,` too, or a Markdown table. A table's next rows have as many cells."""
+    line = lines[index]
     if delimiter == _ONE_COLUMN:
-        return index == 0 and lines[0].strip(' "\r\n') in ("text", "sentence")
-    widths = [len(row) for row in _rows(lines[index:], delimiter) if any(row)]
-    spaced = delimiter != "\t" and delimiter + " " in lines[index]
-    return not spaced and len(set(widths[:4])) == 1
+        return index == 0 and line.strip(' "\r\n') in ("text", "sentence")
+    if line.lstrip().startswith("|"):
+        return False
+    widths = [len(row) for row in _rows(lines[index:], delimiter) if any(row)][:4]
+    even = len(set(widths)) == 1
+    if delimiter in ",;|" and delimiter + " " in line:
+        return score > 1 and even and len(widths) > 1
+    return score > 1 or even
 
 
 def open_delimited(source: str, header: Header, sample: str, blocks: Iterator[str]) -> Table:
@@ -84,9 +98,20 @@ def open_delimited(source: str, header: Header, sample: str, blocks: Iterator[st
                     wrapped = [header.quoted or _all_quoted(column) for column in columns]
                 columns = list(map(_unquote, columns, wrapped)) or columns
             names = [header.names[place] for place in places]
-            yield Chunk(source, pa.RecordBatch.from_arrays(columns, names), lines)
+            chunk = Chunk(source, pa.RecordBatch.from_arrays(columns, names), lines)
+            yield _without_headers(chunk) if len(names) > 1 else chunk
 
     return Table(source, header.names, read)
+
+
+def _without_headers(chunk: Chunk) -> Chunk:
+    """Files that were joined end to end repeat their header."""
+    is_header = np.ones(len(chunk), bool)
+    for column, name in zip(chunk.batch.columns, from_list(chunk.batch.schema.names), strict=True):
+        is_header &= to_numpy(pc.equal(column, name).cast(pa.int8())) > 0
+        if not is_header.any():
+            return chunk
+    return chunk.filter(~is_header)
 
 
 def _records(source: str, header: Header, blocks: Iterator[str]) -> Iterator[tuple[Any, Any, bool]]:
@@ -110,6 +135,8 @@ def _records(source: str, header: Header, blocks: Iterator[str]) -> Iterator[tup
             cause = _FAULTS[fault].format(
                 quoting=_QUOTING, columns=len(header.names), delimiter=header.delimiter
             )
+            if fault == records.WRONG_CELL_COUNT and header.quoted and line == header.line + 1:
+                cause += " In R, write with row.names = FALSE."
             raise CogsigError(f"{source}, line {line}: {cause}")
         pending = pending[used:]
         if len(pending) > MAX_ROW_BYTES:

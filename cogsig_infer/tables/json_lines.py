@@ -9,19 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, half_a_character
 from cogsig_infer.tables.table import MAX_ROW_BYTES, Chunk, Table, one_batch
 
 
 def open_json_lines(source: str, blocks: Iterator[str]) -> Table:
     pieces = _whole_lines(source, blocks)
-    first = next(pieces, (b"", 1))
+    if (first := next(pieces, None)) is None:
+        raise CogsigError(f"{source} is empty.")
     objects, _ = _objects(source, *first)
     names = list(dict.fromkeys(chain.from_iterable(objects)))
-    schema = pa.schema([(name, _type_of([row.get(name) for row in objects])) for name in names])
 
     def read(places: list[int]) -> Iterator[Chunk]:
-        wanted = pa.schema([schema.field(place) for place in places])
+        keys = [names[place] for place in places]
+        wanted = pa.schema([(key, _type_of([row.get(key) for row in objects])) for key in keys])
         for data, line in chain([first], pieces):
             yield _chunk(source, data, line, wanted, refuse_others=len(places) == len(names))
 
@@ -51,7 +52,8 @@ def _objects(source: str, data: bytes, first_line: int) -> tuple[list[dict[str, 
                 parsed = None
             if not isinstance(parsed, dict):
                 raise CogsigError(
-                    f"{source}, line {line}: not a JSON object. JSON Lines has one on each line."
+                    f"{source}, line {line}: not a JSON object. JSON Lines has one on each line, "
+                    'as pandas writes with to_json(orient="records", lines=True).'
                 )
             objects.append(parsed)
             lines.append(line)
@@ -107,6 +109,8 @@ def _column(source: str, field: Any, values: list[Any], lines: list[int]) -> Any
     for value, line in zip(values, lines, strict=True):
         try:
             _exactly([value], field.type)
+        except UnicodeEncodeError as error:
+            raise CogsigError(f"{source}, line {line}: {half_a_character(error)}") from None
         except ValueError:
             raise CogsigError(
                 f"{source}, line {line}: {field.name} is {ascii(value)[:40]}, which does not fit "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, half_a_character
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.decoding import STANDARD_INPUT, text_blocks
 from cogsig_infer.tables.delimited import find_header, open_delimited
@@ -61,13 +61,13 @@ def open_table_or_text(
     sample = next(blocks)
     suffix = format_suffix(path)
     may_be_prose = suffix in _PROSE_SUFFIXES
-    if suffix in JSON_SUFFIXES or (not suffix and sample.lstrip().startswith('{"')):
+    if suffix in JSON_SUFFIXES or sample.lstrip().startswith('{"'):
         return open_json_lines(name, chain([sample], blocks))
-    if header := find_header(sample, expected, may_be_prose):
+    if suffix != ".md" and (header := find_header(sample, expected, may_be_prose)):
         return open_delimited(name, header, sample, blocks)
     if may_be_prose:
         return PlainText(name, chain([sample], blocks))
-    raise _no_header(name, expected, sample)
+    raise _no_header(name, expected) if sample.strip() else CogsigError(f"{name} is empty.")
 
 
 def format_suffix(path: Path) -> str:
@@ -75,12 +75,10 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _no_header(source: str, expected: Collection[str], sample: str | None = None) -> CogsigError:
-    if sample is not None and not sample.strip():
-        return CogsigError(f"{source} is empty.")
+def _no_header(source: str, expected: Collection[str]) -> CogsigError:
     return CogsigError(
         f"{source} has no header with a column such as {listed(list(expected), 4)}. "
-        "Name yours with --column ROLE=NAME."
+        "Name yours with --column ROLE=NAME, and delete any rows above it."
     )
 
 
@@ -105,6 +103,8 @@ def _open_parquet(path: Path, source: str) -> Table:
                     batch.validate(full=True)
                     rows = np.arange(row, row := row + batch.num_rows)
                     yield from in_chunks(source, batch.replace_schema_metadata(), rows)
+        except MemoryError:  # Arrow's is an ArrowException too.
+            raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise damaged from error
         if row == 1:
@@ -129,5 +129,7 @@ def _open_frame(frame: "pd.DataFrame") -> Table:
 def _arrow_column(series: "pd.Series[Any]") -> Any:
     try:
         return pa.array(series, from_pandas=True)
+    except UnicodeEncodeError as error:
+        raise CogsigError(f"The DataFrame: {half_a_character(error)}") from None
     except (pa.ArrowException, OverflowError):  # Mixed types, such as the word 1984 as a number.
         return pa.array(series.map(str, na_action="ignore"), pa.string(), from_pandas=True)

@@ -124,3 +124,34 @@ def test_info_shows_units_scores_and_devices(cogsig):
         json.loads(cogsig("info", "cmcl", "--json").out)["models"]["cmcl"]["measures"]["TRT"]
         == "cmcl"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("table.txt", "Some prose.\n\n| id | text |\n|--|--|\n| 1 | more prose |\n"),
+        ("example.md", "Some prose.\n\nid,text\n1,more\n"),
+        ("list.txt", "Some prose.\nEach has an id, text, sentence, and more.\n"),
+    ],
+    ids=["markdown table", "markdown", "list"],
+)
+def test_prose_that_names_columns_loses_no_word(cogsig, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert (
+        pd.read_csv(io.StringIO(cogsig("predict", tmp_path / name).out)).word.tolist()
+        == text.split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (b"n,review\n1,Fine.\n", ["--column", "text=reviews"], "no column reviews"),
+        (b"text,sentence\nStory1,It began.\n", [], "both text and sentence"),
+    ],
+    ids=["misspelt", "ambiguous"],
+)
+def test_the_wrong_text_is_not_scored(cogsig, table, options, message):
+    done = cogsig("predict", "-", *options, stdin=table)
+    assert (done.code, done.out) == (1, "")
+    assert message in done.err

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from cogsig_infer import Predictor
+from cogsig_infer import CogsigError, Predictor
 
 BATCHES = [[["Batch", str(n), "née", chr(0x400 + n) * n, *["word"] * n]] for n in range(1, 60)]
 
@@ -41,7 +41,7 @@ def test_a_pickle_finds_its_folder_from_anywhere(predictor, tmp_path, monkeypatc
 
 FORK = """
 import os
-from cogsig_infer import Predictor
+from cogsig_infer import CogsigError, Predictor
 predictor = Predictor(threads=2).warm_up()
 texts = ["The old man the boat."] * 40_000
 expected = predictor.predict(texts)
@@ -62,7 +62,7 @@ def state():
         threading.active_count(), locale.setlocale(locale.LC_ALL), sys.getrecursionlimit(),
     )
 before = state()
-from cogsig_infer import Predictor
+from cogsig_infer import CogsigError, Predictor
 Predictor().warm_up().predict(["The old man the boat."] * 40_000)
 assert state() == before
 """
@@ -73,3 +73,10 @@ def test_a_host_program_runs_undisturbed_and_hears_nothing(program):
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_the_spans_of_several_texts_are_refused(predictor):
+    gaze, spans = predictor.score_text("Go on."), [(0, 2), (3, 6)]
+    assert gaze.on_tokens([spans]).tolist() == gaze.values.tolist()
+    with pytest.raises(CogsigError, match="one text's"):
+        gaze.on_tokens([spans, spans])

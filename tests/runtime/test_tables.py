@@ -56,6 +56,9 @@ def write(tmp_path, content, name="table.csv"):
         ("escaped.tsv", saved(delimiter="\t")),
         ("all_quoted.tsv", saved(delimiter="\t", quoting=csv.QUOTE_ALL)),
         ("data_viewer.xls", saved(delimiter="\t").encode("utf-16")),
+        ("joined.csv", saved(ROWS[:3]) + saved(ROWS[3:])),
+        ("from_r.txt", saved(delimiter=" ", quoting=csv.QUOTE_ALL)),
+        ("json.txt", "\n".join(json.dumps(dict(zip(NAMES, row, strict=True))) for row in ROWS)),
         ("table.txt", saved(delimiter="\t")),
         ("packed.CSV.GZ", gzip.compress(saved().encode())),
     ],
@@ -82,8 +85,12 @@ def test_what_is_written_reads_back_as_typed(tmp_path, ending):
         (b"PAR1 cut short", "not a whole Parquet file"),
         (b"PK\x03\x04 cut short", "not a readable workbook"),
         ("word," + "x," * 20_000, "more than 16,384 columns"),
+        ("n,token\n1,The\n1,word\n1,is\n", "no header with a column such as"),
+        ('"word","n"\n"1","a",2\n', "row.names = FALSE"),
+        ("word\ncafé\n".encode() + "it’s\n".encode("cp1252"), "line 3: this is not utf-8"),
+        ('{"word": "cut \\ud83d"}', "line 1: .* half a surrogate pair"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_fault_is_named(tmp_path, content, message):
     with pytest.raises(CogsigError, match=message):
@@ -175,6 +182,17 @@ def test_a_workbook_may_have_notes_titles_and_gaps(tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(CogsigError, match="several sheets"):
         cells(tmp_path / "book.xlsx")
+
+
+def test_a_workbooks_word_is_not_taken_for_its_header(tmp_path):
+    pd.DataFrame({"n": 1, "token": ["The", "word", "is"]}).to_excel(tmp_path / "book.xlsx")
+    with pytest.raises(CogsigError, match="no header"):
+        cells(tmp_path / "book.xlsx")
+
+
+def test_an_empty_cell_of_a_one_column_sheet_keeps_its_row(tmp_path):
+    pd.DataFrame({"word": ["a", None, "b"]}).to_excel(tmp_path / "book.xlsx", index=False)
+    assert cells(tmp_path / "book.xlsx") == [["a"], [""], ["b"]]
 
 
 def test_text_stays_text_in_a_workbook(tmp_path):

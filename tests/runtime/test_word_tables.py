@@ -25,6 +25,7 @@ def lengths(columns=None, **ids):
         (dict(sentence_id=[0, 0, 0, 0], word_id=[0, 1, 0, 1]), [2, 2]),
         (dict(sentence_id=[0, 0, 1, 0, 0, 1], word_id=[1, 2, 1, 1, 2, 1]), [2, 1, 2, 1]),
         (dict(text_id=[1, 1, 2, 2], sentence_id=[0, 0, 0, 0]), [2, 2]),
+        (dict(item=[1, 1, 2, 2], sentence_id=[0, 0, 0, 0]), [2, 2]),
         (dict(Subject=[1, 1, 2, 2], sentence_id=[0, 0, 0, 0], word_id=[0, 1, 2, 3]), [2, 2]),
     ],
 )
