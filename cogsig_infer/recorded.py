@@ -82,8 +82,9 @@ def read_recorded(
         recorded = _from_word_table(name, opened.open(), choice, {})
         reliability = {m: r for m, r in opened.reliability.items() if m in recorded.units}
         return replace(recorded, corpus=corpus, reliability=reliability, notes=opened.notes)
-    recorded = _from_word_table(name, opened, choice, columns)
-    if units is None and opened.find(READER_COUNT):  # `prepare` wrote it.
+    from_prepare = units is None and bool(opened.find(READER_COUNT))
+    recorded = _from_word_table(name, opened, choice, columns, from_prepare or bool(units))
+    if from_prepare:
         return recorded
     return replace(recorded, units=declared_units(recorded.measures, units))
 
@@ -135,8 +136,10 @@ def _from_corpus(name: str, corpus: Corpus, choice: _Choice) -> Recorded:
     return replace(recorded, name=name, units=units, corpus=corpus)
 
 
-def _from_word_table(name: str, table: Table, choice: _Choice, columns: Columns) -> Recorded:
-    """Its units are those that `prepare` writes."""
+def _from_word_table(
+    name: str, table: Table, choice: _Choice, columns: Columns, unscaled: bool = False
+) -> Recorded:
+    """Its units are those that `prepare` writes. `unscaled` gaze is not centred or z-scored."""
     rows = whole_word_table(table, WordLayout.of(table, columns))
     chunk, words = rows.chunk, rows.words
     if not len(words):
@@ -146,7 +149,9 @@ def _from_word_table(name: str, table: Table, choice: _Choice, columns: Columns)
     found = found or {column: column for column in others if _is_numeric(chunk, column)}
     if not found:
         raise CogsigError(f"{table.source} has no column of numbers. Name one with --measures.")
-    values = np.column_stack([_finite(chunk, column) for column in found.values()])
+    values = np.column_stack(
+        [_checked(chunk, own, unscaled and m in NATURAL_UNITS) for m, own in found.items()]
+    )
     text_id = column_for("text_id", table, columns)
     texts = encoded(chunk.strings(text_id))[0][words.offsets[:-1]] if text_id else None
     return Recorded(name, words, values, {m: UNITS.get(m, UNKNOWN) for m in found}, texts=texts)
@@ -159,8 +164,10 @@ def _is_numeric(chunk: Chunk, name: str) -> bool:
         return False
 
 
-def _finite(chunk: Chunk, name: str) -> Doubles:
+def _checked(chunk: Chunk, name: str, unsigned: bool) -> Doubles:
     values = chunk.numbers(name)
+    if unsigned and values[row := int(np.argmax(values <= -1))] <= -1:  # Such as -999 for missing.
+        raise chunk.error(row, f"{name} is {values[row]:g}. Mend the cell, or leave it empty.")
     if (endless := np.abs(values) > 1e30).any():
         raise chunk.error(int(endless.argmax()), f"{name} is too large. Leave such a cell empty.")
     if np.isnan(values).all():

@@ -22,6 +22,7 @@ from cogsig_infer.evaluation.systems import (
     in_recorded_units,
     is_own_output,
     model_values,
+    recorded_values,
 )
 from cogsig_infer.predictor import Predictor
 from cogsig_infer.progress import Progress, silent
@@ -30,7 +31,7 @@ from cogsig_infer.recorded import Recorded, read_recorded
 from cogsig_infer.recordings.preparing import listed_sources
 from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Source
-from cogsig_infer.units import NATURAL_UNITS
+from cogsig_infer.units import FIXATIONS, NATURAL_UNITS
 from cogsig_kernels.jit import Flags, Hashes
 from cogsig_models import DEFAULT
 
@@ -92,7 +93,7 @@ def evaluate(
         if not any(measure in system.values for system in systems):
             raise CogsigError(f"Nothing here predicts {measure}. Leave it out of --measures.")
 
-    notes = [*recorded.notes, *_prose_notes(predictors, recorded)]
+    notes = [*recorded.notes, *_prose_notes(predictors, recorded), *_skip_notes(recorded)]
     for place, system in enumerate(_named_apart(systems)):
         systems[place], obstacles = in_recorded_units(system, recorded, units)
         notes += [*obstacles, *_doubts(system, recorded)]
@@ -122,6 +123,16 @@ def _prose_notes(predictors: list[Predictor], gold: Recorded) -> Iterator[str]:
         count = ProseCount(predictor.prose)
         count.sample(gold.words)
         yield from count.notes(gold.name)
+
+
+def _skip_notes(gold: Recorded) -> Iterator[str]:
+    if gold.units.get("nFix") == FIXATIONS and "fixProp" in gold.units:
+        counts = recorded_values(gold, "nFix")[recorded_values(gold, "fixProp") < 0.5]
+        if (counts >= 1).any() and not (counts < 1).any():
+            yield (
+                f"{gold.name} leaves skips out of its means, as --fixated-only does. A model "
+                "that counts them as 0, as the bundled ones do, predicts something else."
+            )
 
 
 def _doubts(system: System, gold: Recorded) -> Iterator[str]:

@@ -43,10 +43,11 @@ def recorded_values(gold: Recorded, measure: str) -> Doubles:
 
 def is_own_output(system: System, gold: Recorded) -> bool:
     """Whether the table was written by this system, and so holds no recordings."""
-    return all(
-        np.allclose(values, recorded_values(gold, measure), rtol=1e-4)
-        for measure, values in system.values.items()
-    )
+    return all(_is_copy(values, gold, measure) for measure, values in system.values.items())
+
+
+def _is_copy(values: Doubles, gold: Recorded, measure: str) -> bool:
+    return np.allclose(values, recorded_values(gold, measure), rtol=1e-4, equal_nan=True)
 
 
 def model_values(predictor: Predictor, words: Words, progress: Progress) -> dict[str, Doubles]:
@@ -91,6 +92,8 @@ def from_table(
     rows = table.whole([word, *shared.values()])
     _refuse_other_words(rows, word, gold)
     values = {measure: rows.numbers(own) for measure, own in shared.items()}
+    # `predict` hands back the recorded columns that it does not predict, such as GD.
+    values = {m: v for m, v in values.items() if not _is_copy(v, gold, m)} or values
     for measure, predicted in values.items():
         recorded = recorded_values(gold, measure)
         if (missing := ~(np.abs(predicted) < 1e30) & ~np.isnan(recorded)).any():
@@ -98,7 +101,7 @@ def from_table(
                 int(missing.argmax()),
                 f"{shared[measure]} is missing or endless. Predict every recorded word.",
             )
-    return System(table.source, values, declared_units(shared, units))
+    return System(table.source, values, declared_units(values, units))
 
 
 def _refuse_other_words(rows: Chunk, column: str, gold: Recorded) -> None:

@@ -105,7 +105,7 @@ def _in_time(chunk: Chunk, export: Export, trials: Ints) -> Ints:
         raise chunk.error(
             row,
             f"{name} {times[row]:g} came before, in row {chunk.rows[earlier]}. Drop repeated "
-            "rows, or name the column that tells trials apart with --column trial=NAME.",
+            "rows, or tell trials or readers apart with --column trial=NAME or reader=NAME.",
         )
     return order
 

@@ -48,5 +48,5 @@ def _plain_names(names: tuple[str, ...]) -> frozenset[str]:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(name[:30] for name in names[:most])
+    shown = ", ".join(name[:40] for name in names[:most])
     return shown + (", …" if len(names) > most else "")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from cogsig_infer import CogsigError, evaluate
+from cogsig_infer import CogsigError, evaluate, prepare
 from cogsig_infer.units import MEASURES
 
 METRICS = ("mae", "pearson", "spearman")
@@ -166,6 +166,24 @@ def test_a_users_own_measures_have_an_mae_once_units_are_the_same(gold, predicto
     assert "Give --units same" in unsure.notes[0]
     scores = scores_of(evaluate(table, model, units="same"), "mine", "Pupil")
     assert_scores(scores, table.Pupil, predictor.score(sentences_of(gold))[:, 3].astype(float))
+
+
+def test_recordings_that_predict_hands_back_are_not_scored_as_predictions(predictor, examples):
+    table = prepare(examples / "interest_areas.tsv").table
+    evaluation = evaluate(table, predictions=predictor.predict(table))
+    assert "GD" in table
+    assert set(evaluation.unseen.measures) == set(predictor.measures)
+
+
+def test_a_code_for_missing_is_not_scored_as_a_time(gold):
+    with pytest.raises(CogsigError, match="row 4: TRT is -999"):
+        evaluate(gold.assign(TRT=gold.TRT.mask(gold.index == 4, -999)), units="ms")
+
+
+@pytest.mark.parametrize("fixated_only", [False, True])
+def test_means_without_skips_are_pointed_out(examples, fixated_only):
+    table = prepare(examples / "interest_areas.tsv", fixated_only=fixated_only).table
+    assert any("leaves skips out" in note for note in evaluate(table).notes) == fixated_only
 
 
 def test_predictions_may_have_units_of_their_own(gold, predicted):
