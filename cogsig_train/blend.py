@@ -28,7 +28,7 @@ from cogsig_train.trees import Forest, fit_trees
 
 NONE = "none"
 TREE_SHARE = 0.4
-_FOREST = Forest(leaves=20, feature_fraction=0.25)
+_FOREST = Forest(learning_rate=0.05, leaves=32, feature_fraction=0.6, random_splits=True)
 _BORROWED_FOREST = Forest(trees=750, learning_rate=0.05, leaves=8, feature_fraction=0.5)
 
 

@@ -15,15 +15,17 @@ from cogsig_train.recipes import Settings
 MEMBERS = 5
 _HIDDEN = (128, 64)
 _RAMPS = 4
+_MOST_SPREADS = 5
 _DROPOUT = 0.2
 _BATCH = 256
-_EPOCHS = 12
+_EPOCHS = 15
+_LEARNING_RATE, _WEIGHT_DECAY = 3e-3, 0.3
 
 
 class Committee(nn.Module):
     def __init__(self, features: Floats, values: Doubles) -> None:
         super().__init__()
-        self.ramp_weights, self.ramp_biases = _ramps(features)
+        self.ramp_weights, self.ramp_biases, self.limits = _ramps(features)
         self.mean, self.spread = mean_and_spread(values)
         sizes = list(pairwise((len(self.ramp_biases), *_HIDDEN, values.shape[1])))
         self.weights = nn.ParameterList(
@@ -32,7 +34,8 @@ class Committee(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(MEMBERS, 1, size[1]) for size in sizes)
 
     def prepared(self, features: Floats) -> Tensor:
-        return torch.from_numpy((features @ self.ramp_weights + self.ramp_biases).clip(-1, 1))
+        ramps = features @ self.ramp_weights + self.ramp_biases
+        return torch.from_numpy(ramps.clip(-self.limits, self.limits))
 
     def forward(self, x: Tensor) -> Tensor:
         """Members × words × inputs to members × words × standardised measures."""
@@ -44,7 +47,7 @@ class Committee(nn.Module):
 
     def add_to(self, graph: Graph, features: str) -> str:
         value = graph.op("Gemm", features, self.ramp_weights, self.ramp_biases)
-        value = graph.op("Clip", value, *(np.array(edge, np.float32) for edge in (-1, 1)))
+        value = graph.op("Min", graph.op("Max", value, -self.limits), self.limits)
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             value = graph.op("Relu", value) if layer else value
             value = graph.op("Add", graph.op("MatMul", value, as_array(weights)), as_array(biases))
@@ -52,28 +55,27 @@ class Committee(nn.Module):
         return graph.op("Add", graph.op("Mul", value, self.spread), self.mean)
 
 
-def _ramps(features: Floats) -> tuple[Floats, Floats]:
-    """An affine map to ramps between each feature's quantiles, for use with a clip to ±1.
+def _ramps(features: Floats) -> tuple[Floats, Floats, Floats]:
+    """An affine map and its limits: standardised features, and ramps between their quantiles.
 
-    They let a network bend its response where a tree would split, and they bound odd input.
+    Ramps let a network bend its response where a tree would split. Limits bound odd input.
     """
     ramps = []
-    for column, values in enumerate(features.T):
-        edges = np.unique(np.quantile(values, np.linspace(0, 1, _RAMPS + 1)))
-        middle, reach = values.mean(), 2.5 * values.std()
-        spans = [*pairwise(edges), *([(middle - reach, middle + reach)] * (len(edges) > 2))]
-        ramps += [(column, low, high) for low, high in spans if high - low > 1e-3 * reach]
-    weights = np.zeros((features.shape[1], len(ramps)), np.float32)
-    for place, (column, low, high) in enumerate(ramps):
-        weights[column, place] = 2 / (high - low)
-    return weights, np.array([(low + high) / (low - high) for _, low, high in ramps], np.float32)
+    for column, (mean, spread) in enumerate(zip(*mean_and_spread(features), strict=True)):
+        ramps.append((column, mean, spread, _MOST_SPREADS))
+        edges = np.unique(np.quantile(features[:, column], np.linspace(0, 1, _RAMPS + 1)))
+        for low, high in pairwise(edges if len(edges) > 3 else []):
+            ramps.append((column, (low + high) / 2, max(high - low, spread / 100) / 2, 1))
+    columns, middles, scales, limits = np.array(ramps, np.float32).T
+    weights = (np.arange(features.shape[1])[:, None] == columns) / scales
+    return weights, -middles / scales, limits
 
 
 def fit_committee(
     features: Floats, values: Doubles, weights: Doubles, settings: Settings
 ) -> Committee:
     device = torch_device(settings.device)
-    with repeatable(settings.seed, settings.threads):
+    with repeatable(settings.seed, threads=1):
         committee = Committee(features, values).to(device)
         standard = (values - committee.mean) / committee.spread
         counted = ~np.isnan(values) * weights[:, None]
@@ -91,7 +93,7 @@ def fit_committee(
             )
             return (errors * weight[rows]).mean()
 
-        plan = Schedule(max(_EPOCHS * len(x) // _BATCH, 100), learning_rate=3e-3, weight_decay=0.05)
+        plan = Schedule(max(_EPOCHS * len(x) // _BATCH, 100), _LEARNING_RATE, _WEIGHT_DECAY)
         descend(committee, loss, plan, settings, "Fitting networks")
     _check(committee, features)
     return committee

@@ -1,13 +1,17 @@
 """Gradient-boosted trees, one model a measure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import lightgbm
 import numpy as np
 
 from cogsig_infer.devices import thread_count
+from cogsig_infer.parallel import Item, Result, ordered_map
 from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.recipes import Settings
+
+_ROWS = 16_384
 
 
 @dataclass(frozen=True)
@@ -18,24 +22,24 @@ class Forest:
     learning_rate: float = 0.04
     leaves: int = 24
     feature_fraction: float = 0.4
+    random_splits: bool = False
 
 
 def fit_trees(
     features: Floats, values: Doubles, weights: Doubles, settings: Settings, forest: Forest
 ) -> list[lightgbm.Booster]:
-    boosters: list[lightgbm.Booster] = []
-    for column in values.T:
-        settings.progress("Fitting trees", len(boosters), values.shape[1])
+    def fit(column: Doubles) -> lightgbm.Booster:
         known = ~np.isnan(column)
         parameters = {
             "objective": "l1" if settings.loss == "mae" else "l2",
             "learning_rate": forest.learning_rate,
             "num_leaves": forest.leaves,
             "feature_fraction": forest.feature_fraction,
+            "extra_trees": forest.random_splits,
             "min_data_in_leaf": min(30, max(known.sum() // 30, 2)),
             "max_bin": 127,
             "seed": settings.seed,
-            "num_threads": thread_count(settings.threads),
+            "num_threads": 1,
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
@@ -43,13 +47,25 @@ def fit_trees(
         # Squared loss fits a small table's noise long before the last tree.
         share = 1 if settings.loss == "mae" else np.clip(known.sum() / 40_000, 0.2, 1)
         table = lightgbm.Dataset(features[known], column[known], weight=weights[known])
-        boosters.append(lightgbm.train(parameters, table, round(forest.trees * share)))
-    return boosters
+        return lightgbm.train(parameters, table, round(forest.trees * share))
+
+    return _side_by_side(fit, list(values.T), settings, "Fitting trees")
 
 
 def predict_trees(boosters: list[lightgbm.Booster], features: Floats, settings: Settings) -> Floats:
-    predicted = np.empty((len(features), len(boosters)), np.float32)
-    for column, booster in enumerate(boosters):
-        settings.progress("Labelling text", column, len(boosters))
-        predicted[:, column] = booster.predict(features, num_threads=thread_count(settings.threads))
-    return predicted
+    def predict(rows: Floats) -> Floats:
+        return np.array([one.predict(rows, num_threads=1) for one in boosters], np.float32).T
+
+    parts = np.array_split(features, len(features) // _ROWS + 1)
+    return np.concatenate(_side_by_side(predict, parts, settings, "Labelling text"))
+
+
+def _side_by_side(
+    work: Callable[[Item], Result], items: list[Item], settings: Settings, stage: str
+) -> list[Result]:
+    """One thread an item. LightGBM's own threads crawl on a busy machine."""
+    results: list[Result] = []
+    for result in ordered_map(work, items, thread_count(settings.threads)):
+        results.append(result)
+        settings.progress(stage, len(results), len(items))
+    return results

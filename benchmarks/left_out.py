@@ -1,0 +1,38 @@
+"""Train as `general` is trained, with each corpus left out in turn, and score on that corpus."""
+
+import argparse
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cogsig_infer.metrics import pearson
+from cogsig_infer.recorded import read_recorded
+from cogsig_infer.units import MEASURES
+from cogsig_train.gathering import as_one, read_corpora
+from cogsig_train.recipes import Settings, load_recipe
+from cogsig_train.training import predict_with
+
+CORPORA = ("meco-en", "cmcl2021", "provo")
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    settings = Settings(text=["wikitext2"], threads=arguments.threads)
+    for name in arguments.corpora:
+        others = [other for other in CORPORA if other != name]
+        data = as_one(read_corpora(others, MEASURES, columns=None, encoding=None), "en")
+        unseen = read_recorded(name, preferred=MEASURES)
+        fitted = load_recipe("distilled")(data, settings)
+        predicted = predict_with(fitted, data, settings, unseen.words)
+        lengths = np.array(pc.utf8_length(unseen.words.text), float)
+        for measure, recorded in zip(unseen.measures, unseen.values.T, strict=True):
+            known = ~np.isnan(recorded)
+            ours = predicted[known, data.measures.index(measure)]
+            print(
+                f"{name} {measure}: r = {pearson(recorded[known], ours):.3f}, "
+                f"length alone {pearson(recorded[known], lengths[known]):.3f}, "
+                f"sum {ours.sum() / recorded[known].sum():.2f} of the recorded one",
+                flush=True,
+            )
