@@ -14,9 +14,9 @@ _NO_ROOM = (errno.ENOSPC, errno.EFBIG)
 
 def refuse_overwriting(target: str | Path, inputs: Iterable[object]) -> None:
     """Refuse a `target` that is one of the files among `inputs`, under any name."""
-    for source in inputs:
-        is_file = isinstance(source, str | Path) and Path(source).exists()
-        if is_file and Path(target).exists() and Path(target).samefile(str(source)):
+    for name in (str(source) for source in inputs if isinstance(source, str | Path)):
+        path = Path("/dev/stdin" if name == "-" else name)
+        if path.exists() and Path(target).is_file() and path.samefile(target):
             raise CogsigError(f"{target} is also an input. Choose another name for the output.")
 
 

@@ -47,7 +47,8 @@ def main() -> None:
         try:
             app()
         finally:
-            _flush()
+            if sys.stdout:
+                _flush()
     except BrokenPipeError:
         sys.exit(1)
     except OSError as error:

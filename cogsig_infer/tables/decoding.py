@@ -50,7 +50,7 @@ def _detect(sample: bytes, source: str) -> str:
 
     found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)
     if found["encoding"] is None:
-        raise CogsigError(f"{source} is not text. If it is, name its encoding with --encoding.")
+        raise CogsigError(f"{source} is not text. Unpack or convert it, or give its --encoding.")
     # One stray byte makes UTF-8 pass for cp1252, which would garble all its other accents.
     return "utf-8" if _UTF_8_ACCENT.search(sample) and b"\0" not in sample else found["encoding"]
 

@@ -45,8 +45,11 @@ def open_table_or_text(
         return _open_frame(source)
     name = "standard input" if source == STANDARD_INPUT else str(source)
     path, signature = Path(source), b""
-    if source != STANDARD_INPUT and (path.is_dir() or not path.exists()):
-        raise CogsigError(f"{name} is a folder." if path.is_dir() else f"There is no file {name}.")
+    if source != STANDARD_INPUT and path.is_dir():
+        raise CogsigError(f"{name} is a folder.")
+    if source != STANDARD_INPUT and not path.exists():
+        hint = " To give the text itself, pipe it in and name the input -." * (name.count(" ") > 2)
+        raise CogsigError(f"There is no file {name.rstrip('.')}.{hint}")
     if source != STANDARD_INPUT and path.is_file():  # A pipe can be read only once.
         with path.open("rb") as file:
             signature = file.read(4)

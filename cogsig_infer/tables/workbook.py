@@ -25,10 +25,7 @@ def open_workbook(path: Path, source: str, expected: Collection[str]) -> Table |
 
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow()
-            for name in book.sheet_names
-        }
+        sheets = {name: _cells(book, name, "string") for name in book.sheet_names}
     except fastexcel.FastExcelError as error:
         raise CogsigError(
             f"{source} is not a readable workbook. Unpack it, or save it as xlsx, CSV or text."
@@ -43,7 +40,19 @@ def open_workbook(path: Path, source: str, expected: Collection[str]) -> Table |
             f"{source} has such a table on several sheets ({listed(chosen)}). "
             "Save the one that you mean as a file of its own."
         )
-    return _table_under(source, sheets[chosen[0]], headers[chosen[0]][1])
+    texts, numbers = sheets[chosen[0]].columns, _cells(book, chosen[0], "float").columns
+    return _table_under(source, list(map(_unrounded, texts, numbers)), headers[chosen[0]][1])
+
+
+def _cells(book: Any, sheet: str, kind: str) -> Any:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_arrow()
+
+
+def _unrounded(texts: Any, numbers: Any) -> Any:
+    """Read as text, a number keeps only nine decimals, so that 1e-12 would be 0."""
+    digits = pc.if_else(pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?$"), texts, None)
+    rounded = pc.not_equal(digits.cast(pa.float64()), numbers).fill_null(False)
+    return pc.if_else(rounded, numbers.cast(pa.string()), texts)
 
 
 def _best_row(cells: Any, expected: Collection[str]) -> tuple[int, int]:
@@ -53,8 +62,8 @@ def _best_row(cells: Any, expected: Collection[str]) -> tuple[int, int]:
     return max(scores), scores.index(max(scores))
 
 
-def _table_under(source: str, cells: Any, header: int) -> Table:
-    columns = [column[header:].fill_null("") for column in cells.columns]
+def _table_under(source: str, sheet: list[Any], header: int) -> Table:
+    columns = [column[header:].fill_null("") for column in sheet]
     filled = np.array([pc.utf8_length(pc.utf8_trim_whitespace(column)) for column in columns]) > 0
     columns = [column for column, used in zip(columns, filled, strict=True) if used.any()]
     names = [column[0].as_py().strip() for column in columns]

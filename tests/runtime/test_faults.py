@@ -83,6 +83,14 @@ def test_a_limit_is_met_within_two_gigabytes(tmp_path, words, output, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_file_behind_standard_input_is_not_overwritten(tmp_path):
+    (table := tmp_path / "in.csv").write_text("text\nGo.\n")
+    with table.open() as stdin:
+        done = subprocess.run([*PREDICT, "-", "-o", table], stdin=stdin, capture_output=True)
+    assert b"is also an input" in done.stderr
+    assert table.read_text() == "text\nGo.\n"
+
+
 def test_a_folder_is_replaced_only_by_a_whole_one(tmp_path):
     def write(content, interrupted):
         with new_folder(tmp_path / "model") as draft:

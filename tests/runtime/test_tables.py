@@ -184,6 +184,12 @@ def test_a_workbook_may_have_notes_titles_and_gaps(tmp_path):
         cells(tmp_path / "book.xlsx")
 
 
+def test_a_workbooks_numbers_keep_their_digits(tmp_path):
+    typed = [1.25e-12, 1234.56789012345, 7, "007", "12345678901234567891"]
+    pd.DataFrame({"word": typed}).to_excel(tmp_path / "book.xlsx", index=False)
+    assert cells(tmp_path / "book.xlsx") == [[str(value)] for value in typed]
+
+
 def test_a_workbooks_word_is_not_taken_for_its_header(tmp_path):
     pd.DataFrame({"n": 1, "token": ["The", "word", "is"]}).to_excel(tmp_path / "book.xlsx")
     with pytest.raises(CogsigError, match="no header"):
