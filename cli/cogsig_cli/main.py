@@ -1,5 +1,7 @@
 """The `cogsig` command. Each subcommand loads its libraries only when it runs."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -37,6 +39,10 @@ app.command()(info)
 
 
 def main() -> None:
+    # Loading Numba makes many objects that live to the end. Collecting among them, then and at
+    # exit, would be a third of a short run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     # As an exception, a polite kill runs the clean-up that removes unfinished output.
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
