@@ -5,6 +5,7 @@ Each MODEL comes from `cogsig train --recipe lgbm|ann|cnn --no-refit`. The first
 
 import argparse
 import os
+import time
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,17 +50,20 @@ def usual_script(bundle):
 
 def measure(what, score, data):
     score(data.words.between(0, 2))
-    found = []
-    speed = len(data.words) / call(lambda: found.append(score(data.words)))
+    found, start = [], time.process_time()
+    seconds = call(lambda: found.append(score(data.words)))
+    speed, cores = len(data.words) / seconds, (time.process_time() - start) / seconds
     error = np.abs(found[0] - data.values).mean()
-    print(f"| {what} | {len(data.words):,} | {speed:,.0f} | {error:.4f} |", flush=True)
+    print(
+        f"| {what} | {len(data.words):,} | {speed:,.0f} | {cores:.2f} | {error:.4f} |", flush=True
+    )
     return speed
 
 
 def main(models, sentences, memory):
     data = read_recorded("cmcl2021").take(np.arange(600, 600 + sentences))
     print(f"{thread_count(None)} cores, torch {version('torch')}, {installed_wheels()}")
-    print("\n| What | Words | Words/s | MAE |\n|---|---|---|---|")
+    print("\n| What | Words | Words/s | Cores busy | MAE |\n|---|---|---|---|---|")
     speeds = []
     for model in models:
         predictor = Predictor(model, device="cpu")

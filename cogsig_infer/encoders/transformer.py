@@ -9,9 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from cogsig_infer.bundle import Bundle
-from cogsig_infer.devices import Device, Session, cuda_obstacle, open_session, runs_on_cuda
+from cogsig_infer.devices import (
+    Device,
+    Session,
+    cuda_obstacle,
+    open_session,
+    runs_on_cuda,
+    thread_count,
+)
 from cogsig_infer.encoders.subwords import Subwords, read_tokenizer, split_subwords
 from cogsig_infer.encoders.windows import Windows, batches, plan_windows
+from cogsig_infer.parallel import ordered_map
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats, Ints
 from cogsig_kernels.pooling import pool_windows
@@ -24,6 +32,8 @@ FULL_GRAPH, HALF_GRAPH = ".onnx", ".fp16.onnx"
 _CPU_TOKENS = 512
 _CUDA_TOKENS = {ENCODER: 16_384, LANGUAGE_MODEL: 2048}
 """A language model holds a score for its whole vocabulary at each token."""
+
+Places = tuple[Ints, Ints, Ints]
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,11 @@ class Transformer:
     """An encoder or a language model from a bundle: in fp16 on CUDA, and else in fp32."""
 
     def __init__(self, bundle: Bundle, role: str, device: Device, threads: int | None) -> None:
-        self._bundle, self._role, self._device, self._threads = bundle, role, device, threads
+        self._bundle, self._role, self._device = bundle, role, device
+        # Two batches at once: a session's own threads sleep between operators, and on a busy
+        # machine they wake on the caller's core. Each caller is one of the session's threads.
+        self._callers = min(thread_count(threads), 2)
+        self._threads = thread_count(threads) - self._callers + 1
         self._tokenizer = read_tokenizer(bundle.read(role + TOKENIZER))
         self._layout = Layout(**json.loads(bundle.read(role + LAYOUT)))
         bundle.read(role + WEIGHTS)  # ONNX Runtime maps the file itself, so check it here.
@@ -65,7 +79,7 @@ class Transformer:
     def split(self, words: Words) -> Subwords:
         return split_subwords(self._tokenizer, words)
 
-    def outputs(self, subwords: Subwords) -> Iterator[tuple[Floats, tuple[Ints, Ints, Ints]]]:
+    def outputs(self, subwords: Subwords) -> Iterator[tuple[Floats, Places]]:
         """Each batch's outputs, and where its subwords lie in them, as `pool_windows` takes it."""
         layout, causal = self._layout, self._role == LANGUAGE_MODEL
         marks = len(layout.before) + len(layout.after)
@@ -78,9 +92,12 @@ class Transformer:
             planned = batches(lengths, _CPU_TOKENS)
         # A language model has no output for its first token, which nothing predicts.
         shift = len(layout.before) - causal
-        for batch in map(windows.take, planned):
+
+        def run(batch: Windows) -> tuple[Floats, Places]:
             places = batch.starts - shift, batch.firsts, batch.stops
-            yield self._run(self._padded(subwords.ids, batch)), places
+            return self._run(self._padded(subwords.ids, batch)), places
+
+        return ordered_map(run, map(windows.take, planned), 1 if self._half else self._callers)
 
     def _padded(self, ids: Ints, batch: Windows) -> dict[str, Ints]:
         before, after = self._layout.before, self._layout.after

@@ -127,6 +127,13 @@ def test_a_sentence_does_not_depend_on_its_batch(extract, kind):
         np.testing.assert_allclose(together, alone, rtol=1e-4, atol=1e-4)
 
 
+def test_the_thread_count_changes_nothing(extract, tiny):
+    sentences = [["the"] * length for length in range(1, 60)]
+    threaded = GROUPS[ENCODER](exported(tiny("bert"), ENCODER, SETTINGS).bundle, "cpu", 3)
+    found = threaded(Words.from_sentences(sentences))[ENCODER]
+    np.testing.assert_allclose(found, extract("bert", sentences)[ENCODER], atol=1e-5)
+
+
 @pytest.mark.parametrize(("kind", "seen"), [("bert", slice(66, 88)), ("gpt2", slice(55, 78))])
 def test_a_word_far_past_the_window_is_read_among_its_neighbours(extract, kind, seen):
     words = ["the", *np.random.default_rng(0).choice(["the", "man"], 99).tolist()]
