@@ -86,6 +86,9 @@ def word_rows(
     while held is not None:
         chunk, following = held, next(chunks, None)
         keys, word_ids = _keys(chunk, layout), _word_ids(chunk, layout)
+        if len(word_ids) and (stuck := (np.diff(word_ids) == 0) & (np.diff(keys) == 0)).any():
+            message = f"{layout.word_id} repeats, which is out of reading order. {_SORT_SENTENCES}"
+            raise chunk.error(int(stuck.argmax()) + 1, message)
         offsets = np.append(order.sentence_starts(keys, word_ids), len(chunk))
         if (too_long := np.diff(offsets) > MAX_SENTENCE_WORDS).any():
             raise chunk.error(offsets[too_long.argmax()], TOO_LONG)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.bundle import check_target, open_bundle, write_bundle
 from cogsig_infer.devices import open_session
+from cogsig_infer.overview import describe
 from cogsig_train.export import Graph
 
 
@@ -133,3 +135,11 @@ def test_writing_again_keeps_the_model_card(folder):
     write_bundle(folder, open_bundle(folder).manifest, {"model.onnx": b""})
     assert {path.name for path in folder.iterdir()} == {"README.md", "manifest.json", "model.onnx"}
     assert (folder / "README.md").read_text() == "My card"
+
+
+def test_a_student_of_format_1_gives_the_values_that_it_gave_when_written():
+    folder = Path(__file__).with_name("format-1")
+    recorded = json.loads(folder.with_suffix(".json").read_text(encoding="utf-8"))
+    found = Predictor(folder).score(recorded["sentences"])
+    np.testing.assert_allclose(found, recorded["values"], rtol=1e-4)
+    assert describe(folder)["models"][str(folder)]["format_version"] == 1

@@ -119,6 +119,7 @@ def test_a_terminal_gets_a_table_that_cannot_drive_it():
 
 def test_info_shows_units_scores_and_devices(cogsig):
     shown = cogsig("info").out
+    assert shown.startswith(cogsig("--version").out)
     assert all(part in shown for part in ("general (default)", " ms ", "dev split", "cuda: "))
     assert (
         json.loads(cogsig("info", "cmcl", "--json").out)["models"]["cmcl"]["measures"]["TRT"]

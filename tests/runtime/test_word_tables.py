@@ -45,6 +45,7 @@ def test_the_users_own_column_parts_texts():
         dict(sentence_id=[0, 1, 0, 1], word_id=[0, 0, 1, 1]),
         dict(sentence_id=[0, 0, 1, 0], word_id=[0, 2, 0, 1]),
         dict(sentence_id=[0, 1, 0, 1]),
+        dict(sentence_id=[0, 0, 0], word_id=[1, 1, 1]),
         dict(sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]),
         dict(reader=[1, 2, 1, 2], sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]),
     ],
