@@ -41,4 +41,11 @@ def held_out(data: Recorded, seed: int) -> tuple[Flags, str]:
 def without(data: Recorded, held: Sequence[Recorded]) -> Recorded:
     """`data`, less every sentence whose wording is held out of any corpus."""
     hashes = np.concatenate([part.words.sentence_hashes() for part in held])
-    return data.take(np.flatnonzero(~np.isin(data.words.sentence_hashes(), hashes)))
+    left = data.take(np.flatnonzero(~np.isin(data.words.sentence_hashes(), hashes)))
+    for measure, values in zip(left.measures, left.values.T, strict=True):
+        if np.isnan(values).all():
+            raise CogsigError(
+                f"{data.name} has {measure} only in sentences that are held out for scoring. "
+                "Leave it out, or try another --seed."
+            )
+    return left

@@ -1,6 +1,7 @@
 """Read what `train` is given as one corpus or several."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from cogsig_infer.corpora import CORPORA
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.recorded import Recorded, read_recorded
 from cogsig_infer.recordings import is_export
+from cogsig_infer.recordings.features import PAPER_NAMES
 from cogsig_infer.recordings.preparing import listed_sources
 from cogsig_infer.tables import Source, find_column
 from cogsig_train.pooling import pool
@@ -28,14 +30,47 @@ def read_corpora(
             groups.append([source])
     if len(groups) == 1:
         return [read_recorded(groups[0], measures=measures, **reading)]
-    corpora = [read_recorded(group, preferred=measures, **reading) for group in groups]
-    found = [name for corpus in corpora for name in corpus.measures]
-    if absent := [name for name in measures if not find_column(list(set(found)), name)]:
+    corpora = _spelt_alike([read_recorded(g, preferred=measures, **reading) for g in groups])
+    if absent := [name for name in measures if not any(_has(c, name) for c in corpora)]:
         raise CogsigError(f"None of the corpora has a column {absent[0]}.")
     for corpus in corpora:
-        if measures and not find_column(corpus.measures, *measures):
+        if measures and not any(_has(corpus, name) for name in measures):
             raise CogsigError(f"{corpus.name} has none of {', '.join(measures)}. Leave it out.")
     return corpora
+
+
+def _has(corpus: Recorded, measure: str) -> bool:
+    return bool(find_column(corpus.measures, measure, PAPER_NAMES.get(measure.upper(), measure)))
+
+
+def _spelt_alike(corpora: Sequence[Recorded]) -> list[Recorded]:
+    """`n400` in one table and `N400` in the next are one measure, under the first spelling."""
+    earlier: list[str] = []
+    renamed = []
+    for corpus in corpora:
+        units = {find_column(earlier, name) or name: unit for name, unit in corpus.units.items()}
+        if len(units) < len(corpus.units):
+            raise CogsigError(f"{corpus.name} has two columns for one measure. Rename one.")
+        earlier += [name for name in units if name not in earlier]
+        renamed.append(replace(corpus, units=units))
+    return renamed
+
+
+def check_language(corpora: Sequence[Recorded], language: str, given: bool) -> None:
+    """With another language's frequencies, every word would look rare."""
+    from cogsig_train.frequencies import likelier_language  # Only with the training extra.
+
+    for one in corpora:
+        if one.corpus and one.corpus.language != language:
+            raise CogsigError(
+                f"{one.name} is in {one.corpus.language}, and this model is for {language}. "
+                "A model has one language."
+            )
+        if not (one.corpus or given) and (other := likelier_language(one.words, language)):
+            raise CogsigError(
+                f"{one.name} reads as {other}, not {language}. Name its language, as in "
+                f"--language {other}."
+            )
 
 
 def as_one(corpora: Sequence[Recorded], language: str) -> Recorded:

@@ -10,7 +10,7 @@ import numpy as np
 
 from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
 from cogsig_infer.devices import Device
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, needs_training_extra
 from cogsig_infer.metrics import agreement
 from cogsig_infer.predictor import Predictor
 from cogsig_infer.recorded import Recorded
@@ -21,13 +21,14 @@ from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 from cogsig_train.checkpoints import checkpoint_folder, discard
 from cogsig_train.folds import held_out, without
-from cogsig_train.gathering import as_one, read_corpora
+from cogsig_train.gathering import as_one, check_language, read_corpora
 from cogsig_train.pooling import Pooled, credits_of, in_natural_units
 from cogsig_train.recipes import OWN_LOSSES, Fitted, Loss, Settings, check_options, load_recipe
 
 DEFAULT_DATA = "cmcl2021"
 
 
+@needs_training_extra("Training")
 def train(
     data: "Source | Sequence[Source]" = DEFAULT_DATA,
     *,
@@ -54,6 +55,7 @@ def train(
             on_note(note)
     checkpoints = checkpoint_folder(recipe, str(Path(output).resolve()))
     chosen = replace(settings_for(corpora, recipe, settings), checkpoints=checkpoints)
+    check_language(corpora, chosen.language, given=settings.get("language") is not None)
 
     splits = [held_out(corpus, chosen.seed) for corpus in corpora]
     unseen = [
@@ -101,8 +103,6 @@ def settings_for(
     """What the caller gave, else what the corpus declares, else the defaults."""
     corpora = [data] if isinstance(data, Recorded) else data
     known = [one.corpus for one in corpora if one.corpus]
-    if len({corpus.language for corpus in known}) > 1:
-        raise CogsigError("These corpora are in different languages, and a model has one.")
     declared: dict[str, Any] = {"language": known[0].language} if known else {}
     if len(known) == len(corpora) == 1:
         declared["loss"] = known[0].loss

@@ -1,5 +1,6 @@
 """`cogsig train`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from cogsig_cli import bridge, options
 from cogsig_cli import features as paper
 from cogsig_cli.info import print_scores
 from cogsig_cli.terminal import notice, printable, progress_bar
+from cogsig_models import BUNDLED
 
 
 def train(
@@ -19,7 +21,10 @@ def train(
         list[str] | None,
         typer.Argument(metavar="[DATA]...", help="Word tables, recordings or known corpora."),
     ] = None,
-    recipe: Annotated[str, typer.Option(metavar="NAME", help="How to train.")] = "fast",
+    recipe: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="fast, distilled, ensemble, lgbm, ann, cnn or bridge."),
+    ] = "fast",
     measures: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="The columns to predict.")
     ] = None,
@@ -128,6 +133,8 @@ def train(
             **for_paper,
         )
     print_scores(bundle.manifest.measures, bundle.manifest.scores)
-    notice(f"Wrote {output}. Use it with: cogsig predict INPUT --model {output}")
+    # A bundled model's name would mean that model, and not this folder.
+    folder = shlex.quote(f"./{output}" if str(output) in BUNDLED else str(output))
+    notice(f"Wrote {output}. Use it with: cogsig predict INPUT --model {folder}")
     if needs := bundle.manifest.settings.get("needs"):
         notice(f"To predict, it needs {needs}.")

@@ -9,7 +9,7 @@ from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.recorded import read_recorded
 from cogsig_train.folds import without
-from cogsig_train.gathering import as_one
+from cogsig_train.gathering import as_one, read_corpora
 
 
 def test_scales_are_matched_by_words_not_by_means(made_up):
@@ -43,6 +43,14 @@ def test_a_sentence_held_out_of_one_corpus_leaves_the_others(made_up):
     data = read_recorded(made_up())
     kept = without(data, [data.take(np.arange(5))])
     assert kept.words.sentences() == data.words.sentences()[5:]
+
+
+@pytest.mark.parametrize(("names", "asked"), [(["n400", "N400"], "N400"), (["TRT", "trt"], "TFD")])
+def test_a_measure_is_one_however_it_is_spelt(made_up, names, asked):
+    tables = [made_up(at).rename(columns={"TRT": name}) for at, name in enumerate(names)]
+    pooled = as_one(read_corpora(tables, [asked], columns=None, encoding=None), "en")
+    assert pooled.measures == names[:1]
+    assert not np.isnan(pooled.values).any()
 
 
 def test_the_command_takes_several_tables(cogsig, made_up, tmp_path):

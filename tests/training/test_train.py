@@ -1,8 +1,12 @@
 """`cogsig train` with the recipes that give a small network."""
 
+import shlex
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+import wordfreq
 from scipy import stats
 
 from cogsig_infer import CogsigError, Predictor
@@ -13,6 +17,8 @@ from cogsig_train.folds import folds_by_wording, held_out
 from cogsig_train.recipes import Settings
 from cogsig_train.splicing import spliced
 from cogsig_train.training import settings_for
+
+QUICK = {"recipe": "lgbm", "features": ["length"], "refit": False}
 
 
 def test_the_command_learns_a_users_column_and_prints_honest_scores(cogsig, made_up, tmp_path):
@@ -74,6 +80,42 @@ def test_german_beats_word_length_on_its_held_out_sentences(corpus, tmp_path):
     ]
     assert (manifest.language, manifest.measures) == ("de", {"TRT": "ms"})
     assert manifest.scores["measures"]["TRT"]["pearson"] > by_length
+
+
+def test_a_table_in_another_language_is_not_taken_for_english(made_up, tmp_path):
+    table = made_up(sentences=15)
+    table["word"] = np.random.default_rng(0).choice(wordfreq.top_n_list("de", 1000), len(table))
+    with pytest.raises(CogsigError, match="--language de"):
+        train(table, output=tmp_path / "m")
+    assert train(table, output=tmp_path / "m", language="en", **QUICK).manifest.language == "en"
+
+
+def test_a_known_corpus_keeps_its_language(corpus, tmp_path):
+    corpus("meco-de"), corpus("provo")
+    for data, language in [("meco-de", "en"), (["provo", "meco-de"], None)]:
+        with pytest.raises(CogsigError, match="meco-de is in de"):
+            train(data, output=tmp_path / "m", language=language)
+
+
+def test_a_measure_that_only_held_out_sentences_have_is_refused(made_up, tmp_path):
+    table = made_up()
+    scored, _ = held_out(read_recorded(table), seed=0)
+    with pytest.raises(CogsigError, match="TRT only in sentences that are held out"):
+        train(table.assign(TRT=table.TRT.where(scored[table.sentence_id])), output=tmp_path / "m")
+
+
+@pytest.mark.parametrize("folder", ["cmcl", "my model"])
+def test_the_suggested_command_uses_the_new_model(cogsig, made_up, tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(tmp_path)
+    made_up().to_csv("gaze.csv", index=False)
+    result = cogsig("train", "gaze.csv", "-o", folder, "--recipe", "lgbm", "--features", "length")
+    assert Predictor(shlex.split(result.err)[-1]).bundle.folder == (tmp_path / folder).resolve()
+
+
+def test_a_library_that_is_missed_late_gives_the_install_line(made_up, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "optuna", None)
+    with pytest.raises(CogsigError, match=r"needs optuna.*pip install"):
+        train(made_up(), output=tmp_path / "m", tune=1, **QUICK)
 
 
 def test_the_cmcl_corpus_declares_its_loss_and_split(corpus):
