@@ -2,5 +2,5 @@
 
 from pathlib import Path
 
-DEFAULT = "cmcl"
-BUNDLED = {name: Path(__file__).parent / name for name in ("cmcl",)}
+DEFAULT = "general"
+BUNDLED = {name: Path(__file__).parent / name for name in ("general", "cmcl")}
