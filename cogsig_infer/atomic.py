@@ -63,6 +63,10 @@ def new_folder(target: str | Path) -> Iterator[Path]:
         if target.exists():
             target.rename(previous)
         draft.rename(target)
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            error.filename = str(target)
+        raise
     finally:
         if previous.exists() and not target.exists():
             previous.rename(target)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -157,6 +158,9 @@ def _are_scores(scores: dict[str, Any]) -> bool:
 def check_target(folder: str | Path) -> None:
     """Refuse to replace anything but an empty folder or a bundle. Call it before long work."""
     folder = Path(folder)
+    above = next(filter(Path.exists, folder.resolve().parents), folder)
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise CogsigError(f"Cannot write {folder}: {above} is not a folder that you may write in.")
     if not folder.exists():
         return
     if not folder.is_dir():

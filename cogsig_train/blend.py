@@ -58,7 +58,8 @@ def borrowed_corpora(data: Recorded, settings: Settings) -> list[Recorded]:
     names = settings.borrow or (data.corpus.related if data.corpus else ())
     corpora = [read_recorded(name) for name in names if name != NONE]
     for corpus in corpora:
-        if np.isin(corpus.words.sentence_hashes(), data.words.sentence_hashes()).mean() > 0.05:
+        theirs, ours = corpus.words.sentence_hashes(), data.words.sentence_hashes()
+        if max(np.isin(theirs, ours).mean(), np.isin(ours, theirs).mean()) > 0.05:
             raise CogsigError(
                 f"{corpus.name} shares sentences with {data.name}, so borrowing from it would "
                 "inflate the held-out scores. Borrow from corpora of other texts."

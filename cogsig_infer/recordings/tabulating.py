@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.checks import check_together, missing_measures
@@ -55,8 +56,19 @@ def _pooled(readings: Readings, means: Measures) -> Any:
         # Each word takes the cell of the first reader who has one.
         order = np.lexsort([np.asarray(cells.is_null()), word_of_row])
         columns[name] = cells.take(order[np.searchsorted(word_of_row[order], range(len(words)))])
+        _refuse_disagreement(name, cells, columns[name].take(word_of_row))
     columns[READER_COUNT] = np.bincount(word_of_row[readings.present], minlength=len(words))
     return pa.RecordBatch.from_pydict(columns | _measures(means, words.offsets))
+
+
+def _refuse_disagreement(name: str, cells: Any, chosen: Any) -> None:
+    """A mean over two conditions must not be labelled as one of them."""
+    if (row := pc.index(pc.not_equal(cells, chosen), True).as_py()) >= 0:
+        raise CogsigError(
+            f"{name} is {chosen[row].as_py()[:40]!r} for one reader of a word and "
+            f"{cells[row].as_py()[:40]!r} for another, so their mean would mix the two. "
+            f"Prepare the rows of each {name} apart, and join the tables."
+        )
 
 
 def _per_reader(readings: Readings) -> Any:

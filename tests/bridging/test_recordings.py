@@ -45,6 +45,13 @@ def test_per_reader_rows_score_as_their_means_do(per_reader, barely, tmp_path):
     np.testing.assert_allclose(found["p_news"], expected["p_news"], atol=1e-5)
 
 
+def test_a_label_that_differs_between_readers_is_refused(per_reader, tmp_path):
+    """As in a Latin square, where each reader meets a sentence in another condition."""
+    per_reader.loc[per_reader["reader"] == "b", "genre"] = "poem"
+    with pytest.raises(CogsigError, match="genre is 'news' for one reader of a word and 'poem'"):
+        train_bridge(per_reader, output=tmp_path, label="genre")
+
+
 def test_notes_on_pooling_reach_the_user(per_reader, barely, cogsig, tmp_path):
     train_bridge(per_reader, output=tmp_path / "m", task="WordLen", settings=barely)
     per_reader.loc[0, "word"] = "Another"

@@ -8,8 +8,10 @@ import pytest
 from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.recorded import read_recorded
+from cogsig_train.blend import borrowed_corpora
 from cogsig_train.folds import without
 from cogsig_train.gathering import as_one, read_corpora
+from cogsig_train.recipes import Settings
 
 
 def test_scales_are_matched_by_words_not_by_means(made_up):
@@ -37,6 +39,23 @@ def test_a_measure_that_runs_the_other_way_is_refused(made_up):
     other = made_up(1)
     with pytest.raises(CogsigError, match="cannot be one measure"):
         as_one([read_recorded(made_up()), read_recorded(other.assign(TRT=-other.TRT))], "en")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_scale_is_not_guessed_from_noise(made_up, seed):
+    other = made_up(1)
+    noise = read_recorded(other.assign(TRT=np.random.default_rng(seed).random(len(other))))
+    with pytest.raises(CogsigError, match="cannot be matched"):
+        as_one([read_recorded(made_up()), noise], "en")
+
+
+def test_a_large_corpus_that_holds_the_training_sentences_cannot_be_borrowed(made_up, tmp_path):
+    large = made_up(0, 400)
+    large.to_csv(tmp_path / "large.csv", index=False)
+    with pytest.raises(CogsigError, match="shares sentences"):
+        borrowed_corpora(
+            read_recorded(large[large.sentence_id < 15]), Settings(borrow=[tmp_path / "large.csv"])
+        )
 
 
 def test_a_sentence_held_out_of_one_corpus_leaves_the_others(made_up):

@@ -118,6 +118,12 @@ def test_a_library_that_is_missed_late_gives_the_install_line(made_up, tmp_path,
         train(made_up(), output=tmp_path / "m", tune=1, **QUICK)
 
 
+def test_an_output_that_cannot_be_written_is_refused_before_training(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(CogsigError, match="Cannot write"):
+        train("unread.csv", output=tmp_path / "file" / "model")
+
+
 def test_the_cmcl_corpus_declares_its_loss_and_split(corpus):
     corpus("cmcl2021")
     data = read_recorded("cmcl2021")
