@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -162,8 +162,9 @@ class Bridge:
         self, signals: Sources, columns: Columns | None, encoding: str | None
     ) -> Iterator[tuple[Any, Sequence[str]]]:
         reading = Reading(columns or {}, encoding, self._window, self.signals)
+        varying = list(compress(self.signals, self._levels.spread > 0))
         for table in signal_batches(signals, reading):
-            values = table.values(self.signals, complete=True)
+            values = table.values(self.signals, needed=varying)
             units = list(map(table.unit, self.signals))
             self._check_scale(values, table.words.sentence_count, units, table.source)
             yield self._rows(table, self._score(values, table.words.offsets)), table.notes

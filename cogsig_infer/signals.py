@@ -1,6 +1,6 @@
 """Tables of word-level signals: what a bridge learns from, and what it scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -19,7 +19,7 @@ from cogsig_infer.recordings.preparing import listed_sources
 from cogsig_infer.recordings.request import checked_window
 from cogsig_infer.roles import Columns
 from cogsig_infer.tables import Chunk, Source, Table, find_column
-from cogsig_infer.tables.columns import listed
+from cogsig_infer.tables.columns import listed, plain_name
 from cogsig_infer.tables.decoding import text_blocks
 from cogsig_infer.tables.table import in_chunks
 from cogsig_infer.units import UNKNOWN
@@ -40,6 +40,7 @@ _SURELY_READ = 10
 """Of this many words in a row, readers do not skip all."""
 _OTHER_NAME = PAPER_NAMES | {ours: papers for papers, ours in PAPER_NAMES.items()}
 _GAZE = {*EYE, *UNITS} - {*EEG}
+_USUAL_NAMES = {plain_name(name): name for name in (*UNITS, *EYE, *EEG)}
 _BINS = "bins from 0 to 7"
 # The publisher's loader calls the first three TFD, NFIX and FFD; the recordings say otherwise.
 _ZUCO_GAZE = ("NFIX", "FFD", "TFD", "FPD", "FP", "NR", "RRP", "MFD", "TRD")
@@ -83,10 +84,16 @@ class SignalTable:
             raise CogsigError(f"{self.source} has no column {name}. It has: {names}.")
         return found
 
-    def values(self, signals: Sequence[str], complete: bool = False) -> Floats:
+    def signal_named(self, name: str) -> str:
+        """A known signal in its usual spelling, which units and skips go by; else its column."""
+        column = self.require(name)
+        usual = _USUAL_NAMES.get(plain_name(column), column)
+        return usual if self.find(usual) == column else column
+
+    def values(self, signals: Sequence[str], needed: Container[str] = ()) -> Floats:
         """Words × signals. An empty cell is a skipped word: 0 for gaze, and otherwise NaN.
 
-        With `complete`, a column without any value is refused.
+        A `needed` signal without any value is refused.
         """
         if missing := [signal for signal in signals if self.find(signal) is None]:
             raise CogsigError(
@@ -99,7 +106,7 @@ class SignalTable:
             if (huge := np.abs(column) > 1e18).any():  # Its square must fit a float32.
                 row = int(huge.argmax())
                 raise self.chunk.error(row, f"{signal} is {column[row]:g}. Mend or empty the cell.")
-            if complete and len(column) >= _SURELY_READ and np.isnan(column).all():
+            if signal in needed and len(column) >= _SURELY_READ and np.isnan(column).all():
                 raise CogsigError(f"{self.source}: {signal} is empty, and the bridge needs it.")
             values[:, place] = np.nan_to_num(column) if signal in _GAZE else column
         return values

@@ -76,9 +76,10 @@ class Finding:
             f"accuracy {own[0]:.0%} against {other[0]:.0%}"
         )
         if self.verdict == "no evidence":
+            by = f" by {SMALLEST_GAIN} in AUC" if control.p < LEVEL else ""
             return [
-                f"The network does not beat shuffled signals ({figures}), so the attention here "
-                "means nothing."
+                f"The network does not beat shuffled signals{by} ({figures}), so the attention "
+                "here means nothing."
             ]
         lines = [f"The network beats shuffled signals ({figures}).", self._about_attention()]
         rivals = {TEXT: "word length and frequency", FIXATION: "fixation probability"}
@@ -86,7 +87,7 @@ class Finding:
             if model in self.against:
                 auc = mean_over_fits(result.scores[model])[AUC]
                 verb = "also beats" if self.against[model].won else "is not shown to beat"
-                lines.append(f"It {verb} {words} alone (AUC {auc:.2f}).")
+                lines.append(f"The network {verb} {words} alone (AUC {auc:.2f}).")
         if result.unevenness > UNEVEN:
             lines.append(
                 "The label is unevenly spread through the table, so whatever differs between "

@@ -24,7 +24,7 @@ MAX_NUMBERED_CLASSES = 10
 MAX_TRAINING_WORDS = 1000
 MAX_LABEL_LETTERS = 100
 NO_LABEL = "(none)"
-_MISSING = ("", "NA", "#N/A", "NaN", "nan")
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
 
 class UnavailableTaskError(CogsigError):

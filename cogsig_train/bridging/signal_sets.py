@@ -75,7 +75,7 @@ def _signal_set(table: SignalTable, choice: str) -> SignalSet:
             signals += found or usual
             names.append(item.casefold())
         else:
-            signals.append(table.require(item))
+            signals.append(table.signal_named(item))
             names.append(signals[-1])
     signals = list({table.find(signal) or signal: signal for signal in signals}.values())
     if not 2 <= len(signals) <= MAX_SIGNALS:

@@ -51,6 +51,20 @@ def test_a_bridge_finds_the_planted_signal(trained, bridge, frame):
     assert means["low"] < means["middle"] < means["high"]
 
 
+def test_a_skip_is_zero_however_its_gaze_column_is_spelt(frame, barely, tmp_path):
+    table = frame.assign(FFD=frame["FFD"].where(frame.index % 2 == 0)).rename(columns=str.lower)
+    bundle = train_bridge(table, output=tmp_path, task="WordLen", signals="ffd,t1", settings=barely)
+    assert list(bundle.manifest.measures) == ["FFD", "t1"]
+    mean = bundle.manifest.settings["scaling"]["mean"][0]
+    assert mean == pytest.approx(table["ffd"].fillna(0).mean())
+
+
+def test_a_signal_that_was_empty_in_training_may_be_empty(frame, barely, tmp_path):
+    table = frame.assign(t1=np.nan)
+    train_bridge(table, output=tmp_path, task="WordLen", signals="eeg", settings=barely)
+    assert Bridge(tmp_path).predict(table)["p_low"].between(0, 1).all()
+
+
 def test_word_length_from_real_gaze_puts_first_pass_duration_first(zuco_bridge):
     rows = Bridge(zuco_bridge.folder).predict("zuco1-binned")
     assert len(rows) == 689
