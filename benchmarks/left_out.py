@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 
 from cogsig_infer.metrics import pearson
 from cogsig_infer.recorded import read_recorded
-from cogsig_infer.units import MEASURES
+from cogsig_infer.units import MEASURES, UNKNOWN
 from cogsig_train.gathering import as_one, read_corpora
+from cogsig_train.pooling import in_natural_units
 from cogsig_train.recipes import Settings, load_recipe
 from cogsig_train.training import predict_with
 
@@ -23,16 +24,14 @@ if __name__ == "__main__":
     for name in arguments.corpora:
         others = [other for other in CORPORA if other != name]
         data = as_one(read_corpora(others, MEASURES, columns=None, encoding=None), "en")
-        unseen = read_recorded(name, preferred=MEASURES)
+        unseen = in_natural_units(read_recorded(name, preferred=MEASURES))
         fitted = load_recipe("distilled")(data, settings)
         predicted = predict_with(fitted, data, settings, unseen.words)
         lengths = np.array(pc.utf8_length(unseen.words.text), float)
         for measure, recorded in zip(unseen.measures, unseen.values.T, strict=True):
             known = ~np.isnan(recorded)
             ours = predicted[known, data.measures.index(measure)]
-            print(
-                f"{name} {measure}: r = {pearson(recorded[known], ours):.3f}, "
-                f"length alone {pearson(recorded[known], lengths[known]):.3f}, "
-                f"sum {ours.sum() / recorded[known].sum():.2f} of the recorded one",
-                flush=True,
-            )
+            r, by_length = (pearson(recorded[known], guess) for guess in (ours, lengths[known]))
+            comparable = unseen.units[measure] == data.units[measure] != UNKNOWN
+            total = f", sum × {ours.sum() / recorded[known].sum():.2f}" if comparable else ""
+            print(f"{name} {measure}: r {r:.3f}, length alone {by_length:.3f}{total}", flush=True)

@@ -27,8 +27,11 @@ def cheap_inputs(spellings: Spellings, offsets: Ints) -> dict[str, NDArray[Any]]
     """The graph's inputs for the sentences at `offsets` of a batch. Training uses them too."""
     of_word = spellings.of_word[offsets[0] : offsets[-1]]
     offsets = offsets - offsets[0]
-    ranks = context_windows(spellings.ranks.take(of_word)[:, None], offsets, RANK_SHIFTS, -1)
-    return {"features": cheap_features(spellings.values, of_word, offsets), "ranks": ranks[:, :, 0]}
+    ranks = spellings.ranks.take(of_word)
+    return {
+        "features": cheap_features(spellings.values, of_word, ranks, offsets),
+        "ranks": context_windows(ranks[:, None], offsets, RANK_SHIFTS, -1)[:, :, 0],
+    }
 
 
 def open_graph(bundle: Bundle, device: Device, threads: int) -> Session:

@@ -56,4 +56,8 @@ def build_lexicon(language: str) -> Lexicon:
     totals = np.bincount(entry, np.fromiter(frequencies.values(), float))
     totals[keys == 0] = 0
     commonest = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_WORDS)]
-    return Lexicon(keys[commonest], (np.log10(totals[commonest]) + 9).astype(np.float32))
+    # One entry stands for all numbers of its shape, each of which is rarer than their sum.
+    digits = np.zeros(len(keys))
+    digits[entry] = [min(sum(map(str.isdigit, word)), 2) for word in frequencies]
+    zipfs = np.log10(totals[commonest]) + 9 - digits[commonest]
+    return Lexicon(keys[commonest], zipfs.clip(min=1).astype(np.float32))

@@ -8,20 +8,22 @@ import numpy as np
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.lexicon import Lexicon
+from cogsig_infer.metrics import pearson
 from cogsig_infer.recorded import Recorded
 from cogsig_infer.student import cheap_inputs
 from cogsig_infer.units import MEASURES, NATURAL_UNITS, PROPORTION, natural_factor
 from cogsig_infer.words import Words
-from cogsig_kernels.features import EDGES, FEATURES, NEIGHBOURS
+from cogsig_kernels.features import EDGES, FEATURES, NEIGHBOURS, SURROUNDINGS
 from cogsig_kernels.jit import Doubles, Floats
 from cogsig_kernels.spelling import SPELLING
 
-SHARED_FEATURES = [FEATURES.index(name) for name in (*SPELLING, *NEIGHBOURS, *EDGES)]
+SHARED_FEATURES = [FEATURES.index(name) for name in (*SPELLING, *NEIGHBOURS, *SURROUNDINGS, *EDGES)]
 """Those that mean the same on any screen. They come first in `FEATURES`."""
 _LAYOUT = list(range(FEATURES.index(EDGES[0]), len(FEATURES)))
-# Not the words two away: their absence would give a word's place away.
-_WORDING = [at for at in range(_LAYOUT[0]) if not FEATURES[at].endswith("2")]
+# Not the farther words or the last pause, which would give a word's place away.
+_WORDING = [at for at in range(_LAYOUT[0]) if not FEATURES[at].endswith(("2", "3", "since_pause"))]
 _DIFFICULTY = [FEATURES.index(name) for name in ("length", "zipf")]
+_STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ def pool(corpora: Sequence[Recorded], lexicon: Lexicon) -> Pooled:
         usual = _difficulty_model(features[reference], columns[reference][measure])
         for at in having:
             own = columns[at][measure]
+            if len(having) > 1 and not _follows_difficulty(features[at], own):
+                raise CogsigError(
+                    f"{measure} in {corpora[at].name} hardly follows word length and frequency, so "
+                    "its scale cannot be matched. Join the tables, on one scale, into one."
+                )
             matched = own if at == reference else _matched(own, features[at], usual)
             if matched is None:
                 raise CogsigError(
@@ -128,6 +135,13 @@ def _design(features: Floats) -> Doubles:
 def _difficulty_model(features: Floats, values: Doubles) -> Doubles:
     known = ~np.isnan(values)
     return np.asarray(np.linalg.lstsq(_design(features[known]), values[known])[0])
+
+
+def _follows_difficulty(features: Floats, values: Doubles) -> bool:
+    """Scales are matched by dividing by a slope, which must be more than noise."""
+    known = ~np.isnan(values)
+    fit = pearson(values[known], _design(features[known]) @ _difficulty_model(features, values))
+    return bool(fit * np.sqrt(known.sum()) > _STANDARD_ERRORS)
 
 
 def _matched(values: Doubles, features: Floats, usual: Doubles) -> Doubles | None:

@@ -62,6 +62,11 @@ def train(
         c.take(np.flatnonzero(scored)) for c, (scored, _) in zip(corpora, splits, strict=True)
     ]
     seen = as_one([without(corpus, unseen) for corpus in corpora], chosen.language)
+    if chosen.borrow:  # A recipe sees only the training sentences, and cannot check the others.
+        from cogsig_train.blend import borrowed_corpora
+
+        for part in unseen:
+            borrowed_corpora(part, chosen)
     fitted = fit(seen, chosen)
     predicted = predict_with(fitted, seen, chosen, Words.join([part.words for part in unseen]))
     parts = np.split(predicted, np.cumsum([len(part.words) for part in unseen])[:-1])

@@ -12,24 +12,24 @@ from cogsig_kernels.hashing import ABSENT, EMPTY_HASH, extend, find_key, scrambl
 from cogsig_kernels.jit import Bytes, CodePoints, Floats, Hashes, Ints32, inlined, kernel
 
 SPELLING = (
-    *("length", "zipf", "capitalised", "pause_after", "letters", "capitals", "digits"),
-    *("dashes", "apostrophes", "symbols", "vowel_groups", "opens", "closes", "stop_after"),
+    *("length", "zipf", "capitalised", "pause_after", "digits", "dashes", "opens", "closes"),
+    *("stop_after", "letters", "capitals", "apostrophes", "symbols", "vowel_groups"),
 )
 (
     LENGTH,
     ZIPF,
     CAPITALISED,
     PAUSE_AFTER,
-    LETTERS,
-    CAPITALS,
     DIGITS,
     DASHES,
-    APOSTROPHES,
-    SYMBOLS,
-    VOWEL_GROUPS,
     OPENS,
     CLOSES,
     STOP_AFTER,
+    LETTERS,
+    CAPITALS,
+    APOSTROPHES,
+    SYMBOLS,
+    VOWEL_GROUPS,
 ) = range(len(SPELLING))
 LONGEST = 40
 """Counts stop here, so that a URL or a wall of letters gets bounded values."""

@@ -96,9 +96,16 @@ def test_context_and_place_agree_with_pandas_and_textwrap(sentences):
     expected = {
         "zipf-2": groups["zipf"].shift(2).fillna(0),
         "length+1": groups["length"].shift(-1).fillna(0),
+        "digits+1": groups["digits"].shift(-1).fillna(0),
+        "length-3": groups["length"].shift(3).fillna(0),
+        "with_next": found.length + groups["length"].shift(-1).fillna(0),
+        "repeated": [word in s[:at] for s in sentences for at, word in enumerate(s)],
+        "words_since_pause": [
+            ["keeper,", *s[:at]][::-1].index("keeper,") for s in sentences for at in range(len(s))
+        ],
         "words_before": groups.cumcount(),
         "last": groups.cumcount(ascending=False) == 0,
-        "mean_zipf": groups["zipf"].transform("mean"),
+        "sentence_words": groups["zipf"].transform("size"),
         "characters_after": [
             len(" ".join(["", *s[at + 1 :]])) for s in sentences for at in range(len(s))
         ],
