@@ -43,6 +43,7 @@ class ProseRule:
         )
         if len(self._lexicon.keys):
             due = _ZIPF_DUE - _LESS_PER_LETTER * counts[spelling.LETTERS]
+            due -= counts[spelling.DIGITS]  # `18th` is one of many numbers, and so is rare.
             prose &= counts[spelling.ZIPF] > np.maximum(due, 0)
         return np.asarray(prose[spelt.of_word])
 

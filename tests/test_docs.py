@@ -1,11 +1,13 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub.constants import HF_HOME
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/**/*.md")])
@@ -14,6 +16,18 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/
 def program(page):
     blocks = re.findall(r"(<!-- not run.*\n+)?```python\n((?s:.*?))```", page.read_text("utf-8"))
     return "\n".join(code for excused, code in blocks if not excused)
+
+
+def on_loopback(home):
+    """An environment in which a local Ray cluster talks to this machine alone."""
+    # Without this file Ray asks the cloud metadata addresses, even with its reporting off.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    return os.environ | {
+        "HOME": str(home),
+        "HF_HOME": HF_HOME,
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
 
 
 def name(page):
@@ -25,7 +39,8 @@ def test_the_python_examples_run(page, examples, tmp_path, corpus):
     corpus("cmcl2021")
     (tmp_path / "examples").symlink_to(examples)
     (tmp_path / "page.py").write_text(program(page), "utf-8")
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    command, environment = [sys.executable, "page.py"], on_loopback(tmp_path)
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
 
 

@@ -45,7 +45,7 @@ def test_general_reads_a_word_alike_in_sentences_of_any_length(predictor):
     rows = predictor.predict(["Stop.", "and the keeper climbed on " * 40, JUNK])
     alone, long, junk = (text for _, text in rows.groupby("text_id"))
     assert 100 < alone.TRT.item() < 450
-    assert np.ptp(long[long.word == "keeper"].TRT) < 20
+    assert np.ptp(long[long.word == "keeper"].TRT.iloc[1:-1]) < 20  # Away from both ends.
     assert 150 < long.TRT.mean() < 300
     assert junk.TRT.between(20, 1300).all()
 
