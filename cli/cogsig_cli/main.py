@@ -64,8 +64,8 @@ def main() -> None:
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    # Arrow's allocator would reserve 1 GB of addresses at once, which counts under `ulimit -v`.
-    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
+    # Arrow's own allocator holds more memory, and reserves addresses that count under `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         try:
             app()
