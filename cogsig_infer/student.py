@@ -48,19 +48,18 @@ def open_graph(bundle: Bundle, device: Device, threads: int) -> Session:
 
 def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
     lexicon = Lexicon.of(bundle)
-    # `auto` means the CPU: starting CUDA takes as long as scoring a few million words there.
+    # `auto` means the CPU: the network is only about half the work, and CUDA cannot be forked.
     session = open_graph(bundle, "cpu" if device == "auto" else device, threads=1)
     rows = _CUDA_ROWS if device == "cuda" else _CPU_ROWS
     measures = len(bundle.manifest.measures)
-    wanted = [described.name for described in session.get_inputs()]
-    if any(one.shape[1:] != _INPUT_SHAPES.get(one.name) for one in session.get_inputs()):
+    if {one.name: one.shape[1:] for one in session.get_inputs()} != _INPUT_SHAPES:
         raise bundle.damaged(f"{GRAPH} does not take the cheap features")
 
     def run(inputs: dict[str, NDArray[Any]]) -> Floats:
         count = len(inputs["features"])
         if count == 1:  # A lone row takes another matrix routine, which rounds differently.
             inputs = {name: values.repeat(2, axis=0) for name, values in inputs.items()}
-        predicted: Floats = session.run(None, {name: inputs[name] for name in wanted})[0]
+        predicted: Floats = session.run(None, inputs)[0]
         return predicted[:count]
 
     def score(words: Words) -> Floats:

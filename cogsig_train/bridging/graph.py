@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 from onnx import TensorProto
-from torch import Tensor
 
 from cogsig_kernels.jit import Floats
 from cogsig_kernels.lstm import HIDDEN
 from cogsig_train.bridging.network import BridgeNetwork, word_mask
+from cogsig_train.descent import as_array
 from cogsig_train.export import Graph, check_parity
 
 _ONNX_GATES = [0, 3, 1, 2]
@@ -34,8 +34,8 @@ def export_graph(network: BridgeNetwork) -> bytes:
         highest = graph.op("ReduceMax", graph.op("Unsqueeze", masked, _ints(0)), axes=[1])
         states = graph.op("Squeeze", highest, _ints(0))
     states = graph.op("Reshape", graph.op("Transpose", states, perm=[0, 2, 1, 3]), _ints(0, 0, -1))
-    product = graph.op("MatMul", states, _array(network.head.weight.T))
-    scores = graph.op("Add", product, _array(network.head.bias))
+    product = graph.op("MatMul", states, as_array(network.head.weight.T))
+    scores = graph.op("Add", product, as_array(network.head.bias))
     if design.per_word:
         graph.output("scores", scores, ["words", "sentences", design.classes])
     else:
@@ -57,12 +57,12 @@ def _attention(graph: Graph, network: BridgeNetwork, signals: str, lengths: str)
         "Pad", signals, graph.op("Concat", _ints(0, 0, 0), spare, _ints(0, 0), axis=0)
     )
     cut = graph.op("Reshape", padded, graph.op("Concat", windows, span, _ints(-1), axis=0))
-    weight = graph.op("Slice", _array(network.attention_weight), _ints(0), span, _ints(1))
+    weight = graph.op("Slice", as_array(network.attention_weight), _ints(0), span, _ints(1))
     mixed = graph.op(
-        "Add", graph.op("MatMul", weight, cut), _array(network.attention_bias[:, None])
+        "Add", graph.op("MatMul", weight, cut), as_array(network.attention_bias[:, None])
     )
     squashed = graph.op("Reshape", graph.op("Tanh", mixed), _ints(-1, width))
-    summed = graph.op("MatMul", squashed, _array(network.attention_vector[:, None]))
+    summed = graph.op("MatMul", squashed, as_array(network.attention_vector[:, None]))
     logits = graph.op("Reshape", summed, graph.op("Concat", windows, _ints(width, -1), axis=0))
     starts = graph.op("Mul", _range(graph, windows), window)
     inside = graph.op(
@@ -77,7 +77,7 @@ def _attention(graph: Graph, network: BridgeNetwork, signals: str, lengths: str)
 def _encoded(graph: Graph, network: BridgeNetwork, states: str, lengths: str) -> str:
     def both_ways(name: str) -> Floats:
         ways = [getattr(network.lstm, f"{name}_l0{way}") for way in ("", "_reverse")]
-        return _array(torch.stack(ways).unflatten(1, (4, HIDDEN))[:, _ONNX_GATES].flatten(1, 2))
+        return as_array(torch.stack(ways).unflatten(1, (4, HIDDEN))[:, _ONNX_GATES].flatten(1, 2))
 
     biases = np.concatenate([both_ways("bias_ih"), both_ways("bias_hh")], 1)
     weights = both_ways("weight_ih"), both_ways("weight_hh"), biases
@@ -109,10 +109,6 @@ def _float(value: float) -> Floats:
     return np.array(value, np.float32)
 
 
-def _array(tensor: Tensor) -> Floats:
-    return np.ascontiguousarray(tensor.detach().numpy())
-
-
 @torch.no_grad()
 def _check(graph: bytes, network: BridgeNetwork) -> None:
     design, random, cases = network.design, torch.Generator().manual_seed(0), []
@@ -126,7 +122,10 @@ def _check(graph: bytes, network: BridgeNetwork) -> None:
         signals = torch.randn(len(sizes), max(sizes), design.signals, generator=random)
         signals *= word_mask(lengths, max(sizes))[..., None]
         scores, attention = network(signals, lengths)
-        inputs = {"signals": _array(signals.transpose(0, 1)), "lengths": np.array(sizes, np.int32)}
+        inputs = {
+            "signals": as_array(signals.transpose(0, 1)),
+            "lengths": np.array(sizes, np.int32),
+        }
         expected = scores.transpose(0, 1) if design.per_word else scores
-        cases.append((inputs, [_array(expected), _array(attention)]))
+        cases.append((inputs, [as_array(expected), as_array(attention)]))
     check_parity(graph, cases)
