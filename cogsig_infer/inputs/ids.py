@@ -22,16 +22,12 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def plain_ids(cells: Strings) -> Strings:
-    """`P1` and `p1` are one id, and so are `3`, `3.` and `3.0`."""
-    offsets, data = string_buffers(cells)
-    data = data[offsets[0] : offsets[-1]]
-    if not len(data) or all_digits(cells):
+    """Ids as typed, less any padding. Only `3` and `3.0` are one, since they are one number."""
+    if all_digits(cells):
         return cells
-    cells = pc.utf8_lower(pc.utf8_normalize(cells, "NFKC")) if data.max() > 127 else cells
-    cells = pc.ascii_lower(cells)
-    return (
-        pc.replace_substring_regex(cells, r"^(\d+)\.0+$|\.$", r"\1") if ord(".") in data else cells
-    )
+    cells = pc.utf8_trim_whitespace(cells)
+    has_points = ord(".") in string_buffers(cells)[1]
+    return pc.replace_substring_regex(cells, r"^(-?\d+)\.0+$", r"\1") if has_points else cells
 
 
 def hashed(cells: Strings) -> Hashes:

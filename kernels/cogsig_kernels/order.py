@@ -7,17 +7,15 @@ from cogsig_kernels.jit import Bytes, Doubles, Hashes, Ints, Ints32, kernel
 
 _PLACE_BITS = np.uint64(20)
 _PLACE_MASK = np.uint64((1 << 20) - 1)
-_SPACE = 32
 
 
 @kernel
 def extend_keys(keys: Hashes, offsets: Ints32, data: Bytes) -> None:
-    """Fold one more id column into each row's key. Spaces in an id do not count."""
+    """Fold one more id column into each row's key."""
     for row in range(len(keys)):
         key = keys[row] ^ EMPTY_HASH
         for at in range(offsets[row], offsets[row + 1]):
-            if data[at] != _SPACE:
-                key = extend(key, data[at])
+            key = extend(key, data[at])
         keys[row] = scrambled(key)
 
 

@@ -66,7 +66,7 @@ def labels(chunk: Chunk, name: str) -> Coded:
 
 
 def ids(chunk: Chunk, name: str) -> Coded:
-    """As `labels`, but `P1` and `p1` are one id, and so are `3` and `3.0`."""
+    """As `labels`, but `3` and `3.0` are one id."""
     coded = labels(chunk, name)
     cells = [re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in coded.values]
     firsts: dict[str, int] = {}

@@ -52,7 +52,7 @@ def texts_by_ids(export: Export, keys: TrialKeys, texts: Texts, copies: Ints) ->
 
 
 def _ids(columns: list[list[str]], count: int) -> list[tuple[str, ...]]:
-    return list(zip([""] * count, *(map(str.casefold, cells) for cells in columns), strict=True))
+    return list(zip([""] * count, *columns, strict=True))
 
 
 def _under_other_names(export: Export, keys: TrialKeys, texts: Texts) -> list[Pair]:

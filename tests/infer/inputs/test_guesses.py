@@ -59,7 +59,7 @@ def disguised(draw):
         if table[name].dtype.kind == "i":
             table[name] = [f"{n}.0" if random.random() < 0.5 else str(n) for n in table[name]]
         else:
-            table[name] = [c.upper() if random.random() < 0.5 else c for c in table[name]]
+            table[name] = [f" {c}" if random.random() < 0.5 else c for c in table[name]]
     extras = {
         "source": random.choice(["lexA", "lexB"], len(table)),
         "doc": np.arange(len(table)),

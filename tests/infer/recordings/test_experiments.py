@@ -32,6 +32,13 @@ def test_conditions_stay_apart_and_join_back(previews):
     pd.testing.assert_frame_equal(prepare(rows).table, table)
 
 
+def test_conditions_that_differ_only_by_case_or_a_space_stay_apart(trials):
+    times = {"HF": 200, "Hf": 300, "hF": 400, "hf": 500, "h f": 600}
+    rows = trials(*((label, 1, "Owls hunt.", [time] * 2) for label, time in times.items()))
+    table = prepare(rows.assign(condition=rows.reader)).table
+    assert table.groupby("condition").TRT.mean().to_dict() == times
+
+
 def test_a_condition_with_an_unknown_name_is_not_averaged(previews):
     rows = previews.rename(columns={"cond": "mask"})
     with pytest.raises(CogsigError, match=r"condition=mask.*session=mask"):

@@ -111,7 +111,7 @@ def test_a_value_that_is_missing_for_a_fixated_word_is_not_zero(trials):
 
 
 def test_ids_typed_in_another_way_are_the_same_ids(saved):
-    retyped = REPORT.replace("ann,1,2", "Ann ,1.0,2")
+    retyped = REPORT.replace("ann,1,2", "ann ,1.0,2")
     pd.testing.assert_frame_equal(prepare(saved(retyped)).table, prepare(saved(REPORT)).table)
 
 
