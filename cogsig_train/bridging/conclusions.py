@@ -44,7 +44,8 @@ def _beyond_the_text(finding: Finding, effects: Effects) -> list[str]:
     elif finding.leader:
         verb = "leads" if finding.has_attention else "carries it"
         lines = [f"{adjusted}, {finding.leader} {verb} ({_size(carriers[0])})."]
-        if others := [one for one in carriers if one.signal not in finding.leader.split(" = ")]:
+        leading = finding.result.signals_of(finding.leader)
+        if others := [one for one in carriers if one.signal not in leading]:
             lines.append(f"It also shows in {_named(others)}.")
     else:
         lines = [f"{adjusted}, it shows in {_named(carriers)}, but no signal clearly leads."]
@@ -58,11 +59,11 @@ def _beyond_the_text(finding: Finding, effects: Effects) -> list[str]:
 def _explanation(finding: Finding, effects: Effects) -> str | None:
     """What became of the signal that seems to lead before adjusting."""
     if finding.attention_leader:
-        name = finding.attention_leader.split(" = ")[0]
+        name = finding.result.signals_of(finding.attention_leader)[0]
         seeming = next(effect for effect in effects.signals if effect.signal == name)
     else:
         seeming = max(effects.signals, key=lambda effect: abs(np.nan_to_num(effect.r)))
-    if seeming.signal in (finding.leader or "").split(" = ") or np.isnan(seeming.r):
+    if seeming.signal in finding.result.signals_of(finding.leader) or np.isnan(seeming.r):
         return None
     if not finding.attention_leader and abs(seeming.r) < seeming.high - seeming.low:
         return None

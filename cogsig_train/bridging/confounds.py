@@ -1,6 +1,6 @@
 """What a signal and a label can both follow without one saying anything about the other."""
 
-import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -16,8 +16,8 @@ from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_train.bridging.folds import FOLDS, whole
-from cogsig_train.bridging.labels.examples import Examples
-from cogsig_train.bridging.labels.tasks import FREQUENCY, LENGTH, PLACE
+from cogsig_train.bridging.labels.examples import OWN_COLUMN, Examples
+from cogsig_train.bridging.labels.tasks import CONFOUNDS, FREQUENCY, LENGTH, PLACE
 from cogsig_train.bridging.statistics import rank_correlation, unevenness
 
 ORDER = "order in the table"
@@ -25,13 +25,8 @@ UNEVEN = 0.3
 """In Cramér's V, what is usually called a medium association."""
 _SORTED = 0.85
 _SAME, _ALIKE = 0.99, 0.7
-"""A label is a confound under another name if their ranks agree this closely. Less will do if its
-name says so too, as for frequencies from another corpus."""
-_NAMES = {
-    LENGTH: "len|letters|chars",
-    FREQUENCY: "freq|zipf|subtlex|unigram",
-    PLACE: "pos|place|index",
-}
+"""Rank correlations of a label with a confound. Above the first, the label is that confound. Above
+the second it may be, as with frequencies from another corpus, but only the user can say."""
 _STRETCHES, _SENTENCES_A_STRETCH = 20, 15
 _DRIFT_LEVEL = 0.01
 
@@ -44,6 +39,8 @@ class Confound:
     is_class: bool = False
     extras: Sequence[Doubles] = ()
     """More terms, for what a curve through `values` would miss."""
+    interacts: bool = False
+    """Whether its products with other such confounds are terms too."""
 
     def terms(self, bends: int) -> list[Doubles]:
         """Columns whose weighted sum can follow it: one a class, or a line that can bend."""
@@ -70,6 +67,7 @@ class Adjustment:
     confounds: list[Confound]
     defining: list[str]
     """Those that are left in, because they are the label."""
+    notes: list[str]
 
 
 def text_confounds(words: Words, length_and_frequency: Floats) -> list[Confound]:
@@ -81,9 +79,9 @@ def text_confounds(words: Words, length_and_frequency: Floats) -> list[Confound]
     # Readers start up on a sentence's first word, and wrap up on its last.
     edges = [1.0 * (place == 0), 1.0 * (place == size - 1), place / size, np.log(size)]
     return [
-        Confound(LENGTH, length, extras=[punctuation]),
-        Confound(FREQUENCY, frequency),
-        Confound(PLACE, place, extras=edges),
+        Confound(LENGTH, length, extras=[punctuation], interacts=True),
+        Confound(FREQUENCY, frequency, interacts=True),
+        Confound(PLACE, place, extras=edges, interacts=True),
     ]
 
 
@@ -112,7 +110,16 @@ def column_confound(column: Examples, words: int) -> Confound:
 def adjustment_for(
     examples: Examples, signals: Floats, text: Sequence[Confound], columns: Sequence[Confound]
 ) -> Adjustment:
-    defining = [confound.name for confound in text if _defines(confound, examples)]
+    likeness = {confound.name: _likeness(confound, examples) for confound in text}
+    defining = [name for name, r in likeness.items() if name == examples.defined_by or r > _SAME]
+    notes = [
+        f"{examples.name} follows {name} closely (rank correlation {likeness[name]:.2f}), and is "
+        f"adjusted for it. If it is itself a measure of {kind}, say so with "
+        f"--label {shlex.quote(f'{examples.name}={kind}')}."
+        for kind, name in CONFOUNDS.items()
+        if examples.meaning == OWN_COLUMN and not defining
+        if _ALIKE < likeness.get(name, 0) == max(likeness.values())
+    ]
     if len(defining) == len(text):  # They cannot be told apart, so one must stand for all.
         defining = [examples.defined_by or defining[0]]
     confounds = [confound for confound in text if confound.name not in defining]
@@ -126,7 +133,7 @@ def adjustment_for(
         of_word = np.full(len(signals), np.nan)
         of_word[examples.rows] = stretches[examples.example_of_row]
         confounds.append(Confound(ORDER, of_word, is_class=True))
-    return Adjustment(confounds, defining)
+    return Adjustment(confounds, defining, notes)
 
 
 def word_terms(confounds: Sequence[Confound], units: int) -> Doubles:
@@ -136,7 +143,7 @@ def word_terms(confounds: Sequence[Confound], units: int) -> Doubles:
     """
     bends = 0 if units < 200 else 2 if units < 1000 else 5
     terms = [term for confound in confounds for term in confound.terms(bends)]
-    of_text = [one.centred for one in confounds if one.name in (LENGTH, FREQUENCY, PLACE)]
+    of_text = [one.centred for one in confounds if one.interacts]
     terms += [first * second for first, second in combinations(of_text, 2) if bends]
     return np.column_stack(terms)
 
@@ -166,12 +173,11 @@ def _sentences_a_class(column: Examples) -> float:
     return float(np.median(np.bincount(pairs[0].astype(np.int64))[classes]))
 
 
-def _defines(confound: Confound, examples: Examples) -> bool:
-    if confound.name == examples.defined_by:
-        return True
+def _likeness(confound: Confound, examples: Examples) -> float:
+    """The size of its rank correlation with the label; 0 where there is none to take."""
     if (amounts := examples.amounts) is None:
-        return False
+        return 0.0
     means = examples.unit_means(confound.values[:, None])[:, 0]
     known = ~np.isnan(amounts + means)
-    least = _ALIKE if re.search(_NAMES[confound.name], examples.name, re.IGNORECASE) else _SAME
-    return bool(known.any()) and abs(rank_correlation(amounts[known], means[known])) > least
+    r = rank_correlation(amounts[known], means[known]) if known.any() else 0.0
+    return abs(float(np.nan_to_num(r)))

@@ -10,6 +10,7 @@ import numpy as np
 from cogsig_kernels.jit import Doubles
 from cogsig_train.bridging.confounds import UNEVEN
 from cogsig_train.bridging.effects import FEWEST_IN_CLASS, Effect, Effects
+from cogsig_train.bridging.labels.examples import OWN_COLUMN
 from cogsig_train.bridging.results import NETWORK, NO_ENCODER, SHUFFLED, Result
 from cogsig_train.bridging.statistics import (
     LEVEL,
@@ -83,7 +84,7 @@ class Finding:
             stands = self.result.unevenness <= UNEVEN
         else:
             stands = bool(self.carriers) and self.attention_leader in (None, self.leader)
-        is_fair = self.result.task not in _SOLVED_BY_THE_TEXT
+        is_fair = self.result.meaning == OWN_COLUMN or self.result.task not in _SOLVED_BY_THE_TEXT
         return "finding" if stands and is_fair else "unadjusted only"
 
     @property

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cogsig_infer.bridge.signals import SignalTable, read_signals
+from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.sources import ReadOptions, Sources
 from cogsig_train.bridging.labels.examples import Labeller
+from cogsig_train.bridging.labels.tasks import CONFOUNDS
 from cogsig_train.bridging.labels.word_lists import ListSources, WordLists
 from cogsig_train.bridging.signal_sets import SignalSet, named_columns, signal_sets
 
@@ -16,6 +18,8 @@ class BridgeData:
     table: SignalTable
     labeller: Labeller
     sets: list[SignalSet]
+    labels: dict[str, str]
+    """Each label's column, with the confound that the user says it is, or else an empty name."""
 
 
 def load(
@@ -32,11 +36,27 @@ def load(
     window: str | None,
 ) -> BridgeData:
     """The other arguments are those of `run_study`."""
-    keep = [*named_columns(signals), *labels, *adjust]
+    # Only the table can show whether `a=b` is a column's name, so both readings are asked for.
+    before_equals = [label.rpartition("=")[0] for label in labels if "=" in label]
+    keep = [*named_columns(signals), *labels, *before_equals, *adjust]
     table = read_signals(data, replace(options, keep=keep), window)
     labeller = Labeller(table, parses, WordLists.of(common_words, connectives), language)
-    sets = signal_sets(table, signals, taken=[table.require(name) for name in (*labels, *adjust)])
+    columns = dict(_declared(table, label) for label in labels)
+    sets = signal_sets(table, signals, taken=[*columns, *map(table.require, adjust)])
     for inputs in sets:
-        for label in labels:
-            inputs.refuse_label(table, table.require(label))
-    return BridgeData(table, labeller, sets)
+        for column in columns:
+            inputs.refuse_label(table, column)
+    return BridgeData(table, labeller, sets, columns)
+
+
+def _declared(table: SignalTable, label: str) -> tuple[str, str]:
+    """The column and the confound in `COLUMN` or `COLUMN=frequency`."""
+    column, _, kind = label.rpartition("=")
+    if table.find(label) or not column:
+        return table.require(label), ""
+    if kind not in CONFOUNDS:
+        raise CogsigError(
+            f"{table.source} has no column {label}. To say that a label is itself a confound, "
+            f"put one of these after the =: {', '.join(CONFOUNDS)}."
+        )
+    return table.require(column), CONFOUNDS[kind]

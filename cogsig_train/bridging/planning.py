@@ -1,8 +1,8 @@
 """Which experiments a study runs, and what its folder says about them."""
 
 import platform
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from importlib import metadata
 from itertools import product
 from pathlib import Path
@@ -36,14 +36,13 @@ _LIBRARIES = ("cogsig", "torch", "numba", "numpy", "scipy", "scikit-learn", "wor
 def plan_experiments(
     data: BridgeData,
     tasks: Sequence[str],
-    labels: Sequence[str],
     adjust: Sequence[str],
     compare_selectors: bool,
     seed: int,
     seeds: int,
 ) -> tuple[list[Experiment], dict[str, str]]:
     """Each task on each signal set, and the reason for each that cannot run."""
-    table, labeller = data.table, data.labeller
+    table, labeller, labels = data.table, data.labeller, data.labels
     labelled, left_out = _label(labeller, tasks, labels, seed)
     text = text_features(table.words, labeller.language)
     of_text = text_confounds(table.words, text)
@@ -84,6 +83,7 @@ def describe(
     table, first, versions = data.table, experiments[0], _versions()
     notes = [*table.notes, *(note for inputs in data.sets for note in inputs.notes)]
     notes += frequency_notes(first.text, data.labeller.language)
+    notes += [note for experiment in experiments for note in experiment.adjustment.notes]
     if not table.find("FP") and any(set(inputs.signals) <= set(EEG) for inputs in data.sets):
         notes.append("The table has no FP column, so EEG is not set beside fixation probability.")
     return Plan(
@@ -110,7 +110,7 @@ def describe(
 
 
 def _label(
-    labeller: Labeller, tasks: Sequence[str], labels: Sequence[str], seed: int
+    labeller: Labeller, tasks: Sequence[str], labels: Mapping[str, str], seed: int
 ) -> tuple[list[Examples], dict[str, str]]:
     """The tasks that can run, and the reason for each that cannot."""
     chosen = {task_named(name).name for name in tasks} if tasks or labels else TASKS
@@ -120,10 +120,10 @@ def _label(
             labelled.append(labeller.task(TASKS[name], seed))
         except UnavailableTaskError as error:
             left_out[name] = str(error)
-    for column in dict.fromkeys(map(labeller.table.require, labels)):
+    for column, confound in labels.items():
         if column in chosen:
             raise CogsigError(f"{column} is both a task and a column. Rename the column.")
-        labelled.append(labeller.column(column))
+        labelled.append(replace(labeller.column(column), defined_by=confound))
     for examples in labelled:
         if reason := why_unlearnable(examples):
             left_out[examples.name] = f"The data are too few to tell: {reason}."

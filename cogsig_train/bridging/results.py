@@ -59,6 +59,10 @@ class Result:
         """`signal` and the signals that are the same as it."""
         return next((tuple(group) for group in self.duplicates if signal in group), (signal,))
 
+    def signals_of(self, leader: str | None) -> list[str]:
+        """The signal that a leader is, or the identical ones that it names as `A = B`."""
+        return [signal for signal in self.signals if " = ".join(self.twins(signal)) == leader]
+
     def to_json(self) -> str:
         fields = asdict(self)
         for name in _ARRAYS:  # JSON has no NaN.

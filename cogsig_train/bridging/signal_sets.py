@@ -1,6 +1,5 @@
 """Which columns a network is fed, and which of them cannot be told apart."""
 
-import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ from cogsig_infer.bridge.scaling import Scaling
 from cogsig_infer.bridge.signals import SIGNAL_SETS, SignalTable
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.roles import measure_named
-from cogsig_infer.measures import is_erp
+from cogsig_infer.measures import MEASURES, is_erp
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import Words
@@ -72,12 +71,12 @@ class SignalSet:
     def context(self) -> dict[str, int]:
         """The signals that repeat a neighbouring word's measure, and how far away that word is.
 
-        They are known by name, as `w-1_FP` is, or else by repeating a signal that comes earlier.
+        They are cogsig's own measures, such as `w-1_FP`, or else repeat an earlier signal.
         """
         found = {
-            signal: int(match[1])
+            signal: measure.neighbour
             for signal in self.signals
-            if (match := re.fullmatch(r"w([+-]\d)_\w+", signal))
+            if (measure := MEASURES.get(signal)) and measure.neighbour
         }
         here = np.abs(_correlations(self._scaled, self._scaled))
         for shift in sorted(range(-_FARTHEST_NEIGHBOUR, _FARTHEST_NEIGHBOUR + 1), key=abs)[1:]:

@@ -105,7 +105,8 @@ def run_study(
         data: A word table, a known corpus or recordings, as files or a DataFrame.
         output: The study's folder.
         tasks: Which of the twelve to run. Without these or `labels`, all do.
-        labels: Columns to make tasks of.
+        labels: Columns to make tasks of. `COLUMN=length`, `=frequency` or `=place` says that the
+            column is itself that confound, so that it is not adjusted for it.
         signals: Each is a set: `eye`, `eeg`, `erp`, or columns between commas. By default, those
             of the three that the table has.
         adjust: Columns to adjust for, besides word length, frequency and place in the sentence.
@@ -155,9 +156,7 @@ def run_study(
         language=language,
         window=window,
     )
-    experiments, left_out = plan_experiments(
-        loaded, tasks, labels, adjust, compare_selectors, seed, seeds
-    )
+    experiments, left_out = plan_experiments(loaded, tasks, adjust, compare_selectors, seed, seeds)
     with training(settings, device, threads, progress, "Fitting networks") as trainer:
         plan = describe(loaded, experiments, left_out, trainer)
         folders.claim(folder, plan, trainer.map(Experiment.effects, experiments))

@@ -110,7 +110,7 @@ def train_bridge(
         window=window,
     )
     table, labeller = loaded.table, loaded.labeller
-    examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(str(label))
+    examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(*loaded.labels)
     inputs = loaded.sets[0].for_task(examples)
     if reason := why_unlearnable(examples):
         raise CogsigError(f"{table.source}: cannot learn {examples.name}, since {reason}.")

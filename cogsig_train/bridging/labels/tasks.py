@@ -12,7 +12,8 @@ from cogsig_train.bridging.labels.word_lists import WordLists, lookup_form, sens
 
 CONTENT_TAGS = {"NOUN", "PROPN", "VERB", "ADJ", "ADV"}
 LENGTH, FREQUENCY, PLACE = "word length", "word frequency", "place in the sentence"
-"""The confounds that a study adjusts for."""
+CONFOUNDS = {"length": LENGTH, "frequency": FREQUENCY, "place": PLACE}
+"""What a study adjusts for, by the word for it in `--label COLUMN=frequency`."""
 
 Label = float | str | list[str] | None
 """A number to cut into thirds, a class, or a class for each word. None leaves the task."""

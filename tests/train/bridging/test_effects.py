@@ -176,10 +176,58 @@ def test_a_label_that_is_frequency_is_not_adjusted_for_it(language, erps, findin
     erps["word"] = random.choice(words, len(erps), p=chances / chances.sum())
     erps["logfreq"] = [zipf_frequency(word, language) for word in erps["word"]]
     erps["logfreq"] += random.normal(0, 0.3, len(erps))  # As from another corpus.
-    assert not finding_of(erps.assign(surprisal=erps["logfreq"])).effects.defining
-    finding = finding_of(erps.assign(LAN=erps["LAN"] + erps["logfreq"]), "logfreq")
-    assert finding.effects.defining == ["word frequency"]
+    finding = finding_of(erps.assign(LAN=erps["LAN"] + erps["logfreq"]), "logfreq=frequency")
+    assert (finding.result.task, finding.effects.defining) == ("logfreq", ["word frequency"])
     assert finding.leader == "LAN"
+    erps["exact"] = [zipf_frequency(word, language) for word in erps["word"]]
+    assert finding_of(erps, "exact").effects.defining == ["word frequency"]
+
+
+@pytest.fixture
+def rated(erps):
+    """A rating and LAN both follow word length closely, and have nothing else in common."""
+    length = erps["word"].str.len()
+    noise = np.random.default_rng(0).normal(size=len(erps))
+    return erps.assign(LAN=erps["LAN"] + length, rating=length + noise)
+
+
+def test_findings_do_not_depend_on_the_labels_name(rated, finding_of):
+    expected = finding_of(rated, "rating")
+    assert by_signal(expected).loc["LAN", "r"] > 0.7
+    assert not expected.carriers
+    for name in ("valence", "length", "SenLen", "a=b", "rating=length"):
+        found = finding_of(rated.assign(**{name: rated["rating"]}), name)
+        assert (found.result.task, found.effects) == (name, expected.effects)
+        assert found.sentences() == expected.sentences()
+
+
+def test_findings_do_not_depend_on_the_names_of_signals_or_confounds(erps, finding_of):
+    def effects(signal, confound):
+        table = erps.rename(columns={"N400": signal, "P600": confound})
+        finding = finding_of(table, signals=[f"LAN,{signal}"], adjust=[confound])
+        return by_signal(finding)["partial_r"].tolist(), " ".join(finding.sentences())
+
+    expected, summary = effects("mine", "other")
+    for signal, confound in [("w+1_mine", "word length"), ("a = b", "other")]:
+        renamed = summary.replace("mine", signal).replace("other", confound)
+        assert effects(signal, confound) == (expected, renamed)
+
+
+def test_the_note_on_a_label_like_a_confound_can_be_followed(rated, barely, tmp_path, monkeypatch):
+    options = {"output": tmp_path, "settings": barely, "seeds": 1, "report": False}
+    (note,) = run_study(rated, labels=["rating", "unexpected"], **options).plan.notes
+    assert note.endswith("say so with --label rating=length.")
+    # The folder's networks are kept, and its correlations are not.
+    monkeypatch.setattr("cogsig_train.bridging.study.run_experiments", None)
+    again = run_study(rated, labels=["rating=length", "unexpected"], **options)
+    assert (again.findings[0].leader, again.plan.notes) == ("LAN", [])
+    with pytest.raises(CogsigError, match=r"no column rating=size\. .*length, frequency, place"):
+        run_study(rated, labels=["rating=size"], **options)
+
+
+def test_a_label_in_recordings_can_be_declared_a_confound(simulation, rated, finding_of):
+    finding = finding_of(simulation.by_reader(rated, 0, readers=3, spread=0), "rating=length")
+    assert (finding.effects.defining, finding.effects.readers) == (["word length"], 3)
 
 
 def test_unknown_frequencies_are_owned_up_to(erps, barely, tmp_path):

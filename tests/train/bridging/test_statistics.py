@@ -11,7 +11,7 @@ from sklearn import metrics
 from cogsig_train.bridging.effects import Effect, Effects
 from cogsig_train.bridging.folds import cross_validation, tertile_cuts, whole
 from cogsig_train.bridging.judging import judge
-from cogsig_train.bridging.labels.examples import Examples
+from cogsig_train.bridging.labels.examples import OWN_COLUMN, Examples
 from cogsig_train.bridging.results import Result
 from cogsig_train.bridging.statistics import estimate, holm, score, seed_agreement, unevenness
 from cogsig_train.bridging.trainer import Trial
@@ -121,6 +121,7 @@ def test_seed_agreement_is_spearmans_between_seed_means():
         (result_of(0.2, attention=(0.3, 0.3, 0.4), duplicates=[["a", "b"]]), "finding", "c draws"),
         (result_of(0.2, unevenness=0.6), "unadjusted only", "unevenly spread"),
         (result_of(0.2, task="BShift"), "unadjusted only", "beats shuffled"),
+        (result_of(0.2, task="BShift", meaning=OWN_COLUMN), "finding", "beats shuffled"),
         (result_of(0.2, seeds=1), "finding", "One seed cannot show"),
         (result_of(0.0), "no evidence", "its attention means nothing"),
         (result_of(0.005, noise=0.001), "no evidence", "means nothing"),
