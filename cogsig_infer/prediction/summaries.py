@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
-import pyarrow as pa
 
 from cogsig_infer.arrays import to_arrow
 from cogsig_infer.errors import CogsigError
@@ -13,6 +12,7 @@ from cogsig_infer.features.prose import ProseRule
 from cogsig_infer.inputs.batches import with_columns
 from cogsig_infer.inputs.passages import PassageLevel, Passages
 from cogsig_infer.measures import MEASURES, natural_factor
+from cogsig_infer.tables.table import join_batches
 from cogsig_kernels.jit import Doubles, Floats
 
 Level = Literal["word", "region", "sentence", "text"]
@@ -125,7 +125,7 @@ def summarise(
     for totals in map_scored(add_up, batches, cut=not whole):
         labels, sums = totals.labels, totals.sums[1:]
         if held and len(held[1]):
-            labels = pa.concat_batches([held[0], labels])
+            labels = join_batches([held[0], labels])
             sums = np.vstack([held[1] + totals.sums[0], sums])
         done = len(sums) if whole else max(len(sums) - 1, 0)
         held = labels[done:], sums[done:]

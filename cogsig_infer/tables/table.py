@@ -68,8 +68,7 @@ class Chunk:
 
     @staticmethod
     def join(chunks: Sequence["Chunk"]) -> "Chunk":
-        schema = chunks[-1].batch.schema  # Types only ever widen down a file.
-        batch = pa.concat_batches([widened(chunk.batch, schema) for chunk in chunks])
+        batch = join_batches([chunk.batch for chunk in chunks])
         return Chunk(chunks[0].source, batch, np.concatenate([c.rows for c in chunks]))
 
 
@@ -147,6 +146,11 @@ def common_type(earlier: Any, later: Any) -> Any:
 
 def widened(batch: Any, schema: Any) -> Any:
     return batch if batch.schema == schema else batch.cast(schema, safe=False)
+
+
+def join_batches(batches: Sequence[Any]) -> Any:
+    """Consecutive record batches as one, in the last one's types: those only widen down a file."""
+    return pa.concat_batches([widened(batch, batches[-1].schema) for batch in batches])
 
 
 def one_batch(table: Any) -> Any:

@@ -161,6 +161,27 @@ def test_a_json_column_widens_down_the_file(tmp_path, monkeypatch, predictor, la
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def read_back(path):
+    if path.suffix == ".jsonl":
+        return pd.DataFrame(map(json.loads, path.read_text().splitlines()))
+    readers = {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}
+    return readers[path.suffix](path)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("level", ["word", "region", "sentence", "text"])
+@pytest.mark.parametrize("key", ["text", "word"])
+def test_an_id_widens_at_every_level(tmp_path, monkeypatch, predictor, key, level, ending):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 300)
+    ids = [*range(30), "last", 31]
+    regions = "/" if (key, level) == ("text", "region") else None
+    rows = [{"text_id": n, key: "/Go." if regions else "Go.", "region": 1, "n": n} for n in ids]
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    out = tmp_path / f"out.{ending}"
+    predict_files(path, out, predictor, level=level, regions=regions, keep=["n"])
+    assert list(map(str, read_back(out).text_id)) == list(map(str, ids))
+
+
 def test_late_json_keys_are_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 64)
     rows, notes = [{"text": "Go."}] * 20, Notes()
