@@ -101,14 +101,18 @@ class Shares:
 
 
 def unmarked(tokens: Strings) -> Strings:
-    """Without language models' markers, so that some are empty. If there are none, `tokens`."""
+    """Without language models' markers, so that some are empty. If none is empty, `tokens`.
+
+    A token that was only `<EOS>` arrives empty, and counts as a marker too.
+    """
     offsets, data = string_buffers(tokens)
     content = data[offsets[0] : offsets[-1]]
-    if not len(brackets := np.flatnonzero((content == ord("<")) | (content == ord("[")))):
-        return tokens
-    suspects = np.searchsorted(offsets, (brackets + offsets[0]).astype(np.int32), "right") - 1
-    if not len(without_markers(pc.unique(tokens.take(to_arrow(suspects))))[1]):
-        return tokens
+    if (offsets[1:] > offsets[:-1]).all():
+        if not len(brackets := np.flatnonzero((content == ord("<")) | (content == ord("[")))):
+            return tokens
+        suspects = np.searchsorted(offsets, (brackets + offsets[0]).astype(np.int32), "right") - 1
+        if not len(without_markers(pc.unique(tokens.take(to_arrow(suspects))))[1]):
+            return tokens
     coded = pc.dictionary_encode(tokens)
     return pc.utf8_trim_whitespace(without_markers(coded.dictionary)[0]).take(coded.indices)
 
@@ -153,7 +157,8 @@ def join_tokens(
     words, shares = _joined(
         Words(bare.filter(rows), before[tokens.offsets], tokens.languages),
         split,
-        None if space_after is None else space_after[kept],
+        # As in running text, a marker separates the words on either side of it.
+        None if space_after is None else (space_after | ~is_read | np.roll(~is_read, -1))[kept],
         None if printed is None else printed.filter(rows),
     )
     # A marker goes with the token before it, or else with its sentence's first.

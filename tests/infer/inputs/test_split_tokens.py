@@ -222,3 +222,19 @@ def test_a_broken_line_is_named(cogsig, tmp_path, content, message):
     run = cogsig("predict", path)
     assert run.code
     assert message in run.err
+
+
+@pytest.mark.parametrize("marker", ["<EOS>", "</s>"])
+@pytest.mark.parametrize("ids", [{"sentence_id": [*"0000111122"]}, {"text_id": 0}])
+@pytest.mark.parametrize(
+    "spaces", [{}, {"space_after": [True, False, False, False] * 2 + [False] * 2}]
+)
+def test_a_token_that_only_marks_an_end_gets_no_time(predictor, marker, ids, spaces):
+    tokens = ["We", "sail", ".", marker, "They", "row", ".", marker, marker, marker]
+    frame, raw = pd.DataFrame({**ids, "word": tokens, **spaces}), "We sail. They row."
+    found = predictor.predict(frame)
+    assert found.word.tolist() == tokens
+    assert found.TRT[found.word == marker].tolist() == [0] * 4
+    assert found.TRT.sum() == pytest.approx(predictor.predict(raw).TRT.sum(), rel=1e-5)
+    sentences = predictor.predict(frame[:8], level="sentence").sentence
+    assert sentences.tolist() == ["We sail.", "They row."]
