@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Strings, all_digits, from_list, string_buffers, to_arrow, to_numpy
+from cogsig_infer.arrays import Strings, all_digits, string_buffers, to_arrow, to_numpy
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables.columns import header_score, plain_name
 from cogsig_infer.tables.table import Chunk
@@ -15,6 +15,10 @@ from cogsig_kernels.jit import Ints
 
 QUOTING = 'A cell with a quote in it is written like this: """Hello,".'
 _ZERO, _NINE = b"09"
+_NEAR = 200
+"""So many rows on either side of one show what its columns usually hold."""
+_CODE = re.compile(r"[!-~]+|[\d\W]+")
+"""An id, a label or a date. Any scrap of a text would resemble a column of titles."""
 
 
 def without_headers(
@@ -111,24 +115,28 @@ def refuse_swallowed_rows(chunk: Chunk, delimiter: str) -> None:
 
 
 def _look_like_rows(batch: Any, row: int, place: int, lines: list[str], delimiter: str) -> bool:
-    """Whether, in some other column, every line has the kind of id or label that rows have."""
+    """Whether, in some other column, half of the lines have an id or label as rows do."""
     rows = [line.rstrip("\r").split(delimiter) for line in lines]
     if any(len(cells) != batch.num_columns for cells in rows):
         return False
     for other, column in enumerate(batch.columns):
         # The first line's earlier cells, and the last line's later ones, are outside the quotes.
-        inside = {cells[other] for cells in (rows[1:] if other < place else rows[:-1])}
-        pattern = _pattern(column[row].as_py())
-        if other != place and all(
-            cell and (_pattern(cell) == pattern != cell or _holds(column, cell)) for cell in inside
-        ):
+        inside = [cells[other] for cells in (rows[1:] if other < place else rows[:-1])]
+        near = set(column[max(row - _NEAR, 0) : row + _NEAR].to_pylist()) - {""}
+        codes = near if all(map(_CODE.fullmatch, near)) else set()
+        alike = sum(cell in near or _resembles(cell, codes) for cell in inside)
+        if other != place and 2 * alike >= len(inside):
             return True
     return False
 
 
-def _pattern(cell: str) -> str:
-    return re.sub(r"\d+", "#", cell)
+def _resembles(cell: str, codes: set[str]) -> bool:
+    """Whether it has one code's kinds of character, or one's length and no kind that all lack."""
+    if len(cell) in map(len, codes):
+        return _kinds(cell) <= _kinds("".join(codes))
+    return _kinds(cell) in map(_kinds, codes)
 
 
-def _holds(column: Strings, cell: str) -> bool:
-    return bool(pc.index(column, from_list([cell])[0]).as_py() >= 0)
+def _kinds(cell: str) -> set[str]:
+    """Its characters, with `a` for any letter and `0` for any digit."""
+    return set(re.sub("[a-zA-Z]", "a", re.sub(r"\d", "0", cell)))

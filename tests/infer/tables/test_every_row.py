@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
@@ -115,6 +116,32 @@ def test_another_header_is_refused(tmp_path, again):
 def test_quotes_that_swallow_rows_are_refused(tmp_path, content):
     with pytest.raises(CogsigError, match="row 2: a quote opens here and closes on line"):
         columns(opened(tmp_path, "a.csv", content), ["text"])
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [str(uuid.UUID(int=random.Random(n).getrandbits(128))) for n in range(5)],
+        ["kQx_7Lw", "Zr4-pTa", "mm0Rb2c", "o9HHe1s", "Yv3dKu8"],
+        ["ida", "ole", "eva", "nils", "tove"],
+        ["posts/tide.html", "posts/fog.html", "news/ice.html", "news/gale.html", "posts/sun.html"],
+        [f"2031-0{n}-12 0{n}:30" for n in range(1, 6)],
+    ],
+)
+@pytest.mark.parametrize("form", ["{0},{1}", "{1},{0}"])
+def test_swallowed_rows_are_known_by_ids_of_any_kind(tmp_path, ids, form):
+    texts = ["text", "Calm.", '"It began', "It went on", 'A plank of 9"', "Over."]
+    content = "\n".join(map(form.format, ["id", *ids], texts))
+    with pytest.raises(CogsigError, match="row 3: a quote opens here and closes on line 5"):
+        columns(opened(tmp_path, "a.csv", content))
+
+
+@pytest.mark.parametrize("titles", [["1984", "The long way home"], ["灯台", "夕方"]])
+@pytest.mark.parametrize("text", ["It cost\n1,200 crowns", "灯台\n階段,明かり"])
+def test_the_start_of_a_line_is_no_title(tmp_path, titles, text):
+    rows = [["title", "text"], [titles[0], text], [titles[1], "Go."]]
+    csv.writer(saved := io.StringIO()).writerows(rows)
+    assert columns(opened(tmp_path, "a.csv", saved.getvalue()))["text"] == [text, "Go."]
 
 
 @pytest.mark.parametrize("text", ["Dear Ida,\nhello", "Two\n3, or 4", "Buy\nmilk,eggs", "a\n\nb"])
