@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Strings, all_digits, string_buffers, to_arrow, to_numpy
+from cogsig_infer.arrays import Strings, all_digits, string_buffers, to_arrow, to_flags, to_numpy
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables.columns import header_score, plain_name
 from cogsig_infer.tables.table import Chunk
@@ -16,7 +16,7 @@ from cogsig_kernels.jit import Ints
 QUOTING = 'A cell with a quote in it is written like this: """Hello,".'
 _ZERO, _NINE = b"09"
 _NEAR = 200
-"""So many rows on either side of one show what its columns usually hold."""
+"""So many rows show what a column usually holds."""
 _CODE = re.compile(r"[!-~]+|[\d\W]+")
 """An id, a label or a date. Any scrap of a text would resemble a column of titles."""
 
@@ -34,12 +34,20 @@ def without_headers(
     for column, name in zip(chunk.batch.columns, own, strict=True):
         if not name[:1].isdigit():  # This settles it for most tables, at a glance.
             suspects = _without_leading_digit(column, suspects)
-    for column in chunk.batch.columns:
-        suspects = _among(known, column, suspects)
+    if not len(suspects):
+        return chunk
+    # Words can be names too. So a header has only known names, or has one where a word cannot be:
+    # among numbers, or above its own column of sentences.
+    only_names, misplaced = suspects, suspects[:0]
+    for column, name in zip(chunk.batch.columns, own, strict=True):
+        only_names = _among(known, column, only_names)
+        if _holds_numbers(column):
+            misplaced = np.union1d(misplaced, _among(known, column, suspects))
+        elif _holds_sentences(column):
+            misplaced = np.union1d(misplaced, _among({name}, column, suspects))
     keep = np.ones(len(chunk), bool)
-    for row in suspects.tolist():
-        cells = [_as_name(column[row].as_py()) for column in chunk.batch.columns]
-        if _is_header(chunk, row, cells, own, expected):
+    for row in np.union1d(only_names, misplaced).tolist():
+        if _is_header(chunk, row, misplaced, own, expected):
             keep[row] = False
             notes.omit("row", "that repeated the header", f"{chunk.source}, row {chunk.rows[row]}")
     return chunk if keep.all() else chunk.filter(keep)
@@ -70,29 +78,42 @@ def _among(known: set[str], column: Strings, rows: Ints) -> Ints:
     return rows.compress(is_name[to_numpy(cells.indices)])
 
 
+def _holds_numbers(column: Strings) -> bool:
+    rows = np.arange(min(len(column), _NEAR))
+    return 2 * len(_without_leading_digit(column, rows)) <= len(rows)
+
+
+def _holds_sentences(column: Strings) -> bool:
+    return bool(to_flags(pc.match_substring(column[:_NEAR], " ")).mean() >= 0.5)
+
+
 def _is_header(
-    chunk: Chunk, row: int, cells: list[str], own: list[str], expected: Collection[str]
+    chunk: Chunk, row: int, misplaced: Ints, own: list[str], expected: Collection[str]
 ) -> bool:
-    if len(own) == 1:  # In a list of words, `word` is one of them.
-        spaced = pc.sum(pc.match_substring(chunk.batch[0], " ")).as_py()
-        return cells == own and 2 * spaced >= len(chunk)
+    """`misplaced` are the rows that have a name where a word cannot be."""
+    columns = chunk.batch.columns
+    cells = [_as_name(column[row].as_py()) for column in columns]
     changed = [place for place, cell in enumerate(cells) if cell != own[place]]
     if not changed:
-        return True
-    if len(set(cells)) < len(cells) or not all(cells[place] for place in changed):
-        return False
-    # Words can be names too, but not in a column of numbers.
-    reordered, everywhere = sorted(cells) == sorted(own), np.arange(len(chunk))
-    numeric = (
-        2 * len(_without_leading_digit(chunk.batch[p], everywhere)) <= len(chunk) for p in changed
+        return len(own) > 1 or row in misplaced  # In a list of words, `word` is one of them.
+    if sorted(cells) != sorted(own):
+        if row not in misplaced or len(set(cells)) < len(cells):
+            return False
+        if not all(_is_new_name(columns[place], row, misplaced) for place in changed):
+            return False
+        # Without numbers, the row may just hold the text `text`, which must not end a run.
+        unsure = not any(map(_holds_numbers, columns))
+        if unsure or not header_score([own[place] for place in changed], expected):
+            return True
+    raise chunk.error(
+        row, "another header starts here, with other columns. Give each table as its own file."
     )
-    if not reordered and (len(changed) == len(own) or not all(numeric)):
-        return False
-    if reordered or header_score([own[place] for place in changed], expected):
-        raise chunk.error(
-            row, "another header starts here, with other columns. Give each table as its own file."
-        )
-    return True
+
+
+def _is_new_name(column: Strings, row: int, headers: Ints) -> bool:
+    """A cell that ordinary rows have too is a label, such as `spam`, and no name."""
+    same = np.flatnonzero(to_flags(pc.equal(column, column[row])))
+    return _as_name(column[row].as_py()).isalpha() and bool(np.isin(same, headers).all())
 
 
 def refuse_swallowed_rows(chunk: Chunk, delimiter: str) -> None:

@@ -92,6 +92,28 @@ def test_a_repeated_header_is_counted(tmp_path, again, only):
     assert notes.lines == [f"Left out 1 row that repeated the header ({table.source}, row 4)."]
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "again"),
+    [
+        ("genre,text", "poem,It rained.", "kind,text"),
+        ("text,by", "It rained.,ida", "Text,Author"),
+        ("id,text", "ab,It rained.", "key,text"),
+        ("item,word,pos", "1,It,PRP", "item,word,tag"),
+    ],
+)
+def test_a_header_may_come_again_with_a_new_name(tmp_path, header, row, again):
+    notes = Notes()
+    table = opened(tmp_path, "a.csv", "\n".join([header, row, again, row, again, row]), notes)
+    assert table.whole().rows.tolist() == [2, 4, 6]
+    assert notes.lines[0].startswith("Left out 2 rows that repeated the header")
+
+
+@pytest.mark.parametrize("label", ["poem", "p7", ""])
+def test_the_text_text_stays_beside_a_label_or_an_id(tmp_path, label):
+    table = opened(tmp_path, "a.csv", f"genre,text\npoem,It rained.\n{label},text\nsong,We sang.")
+    assert columns(table)["text"] == ["It rained.", "text", "We sang."]
+
+
 def test_words_that_are_names_stay(tmp_path):
     table = opened(tmp_path, "a.csv", "word,kind\na,b\nword,word\nword,item\npage,kind\n")
     assert columns(table)["word"] == ["a", "word", "word", "page"]
@@ -99,7 +121,7 @@ def test_words_that_are_names_stay(tmp_path):
     assert columns(opened(tmp_path, "c.csv", "text\nA b.\ntext\nC d."))["text"] == ["A b.", "C d."]
 
 
-@pytest.mark.parametrize("again", ["TRT,word", "word,FFD"])
+@pytest.mark.parametrize("again", ["TRT,word", "word,FFD", "form,TRT"])
 def test_another_header_is_refused(tmp_path, again):
     with pytest.raises(CogsigError, match="row 4: another header"):
         columns(opened(tmp_path, "a.csv", f"word,TRT\na,1\nb,2\n{again}\n3,3\n"))
