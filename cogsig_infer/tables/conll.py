@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow, to_flags, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import Notes
+from cogsig_infer.tables.columns import header_score
 from cogsig_infer.tables.decoding import BAD_BYTES, NOT_TEXT
 from cogsig_infer.tables.table import MAX_ROW_BYTES, Chunk, Table, in_chunks
 from cogsig_kernels.jit import Flags, Ints
@@ -40,6 +41,8 @@ _RENAMED = {"id": "word_id", "form": "word", "token": "word"}
 _NO_SPACE = "SpaceAfter=No"
 _FIRST_UD_WORD = re.compile(r"\s*(?:#.*\n\s*)*1(?:-\d+)?(?:\t[^\t\n]+){9}(?:\n|\Z)")
 _ENTITY_TAG = re.compile(r"O|[BIESLU]-[^\W\d]\S*")
+_NOUN_TAGS = {"NN", "NNS", "NNP", "NOUN", "PROPN"}
+"""A column in capitals may be anything, but one with any of these holds parts of speech."""
 _BLANK_LINE = re.compile(r"(?s:.*)\n[ \t]*\n")
 _SAMPLE_LINES = 200
 
@@ -51,7 +54,7 @@ class ConllShape:
     tells_spaces: bool = False
 
 
-def conll_shape(sample: str, suffix: str) -> ConllShape | None:
+def conll_shape(sample: str, suffix: str, expected: Collection[str]) -> ConllShape | None:
     """The columns of a file that begins with `sample`, if it is in one of these formats."""
     if declared := _DECLARED_COLUMNS.match(sample):
         names = [_RENAMED.get(name, name) for name in declared[1].lower().split()]
@@ -63,10 +66,9 @@ def conll_shape(sample: str, suffix: str) -> ConllShape | None:
     lines = [line for line in lines[: max(len(lines) - 1, 1)] if not re.match(_NO_TOKEN, line)]
     rows = [line.split("\t" if "\t" in line else None) for line in map(str.strip, lines) if line]
     width = len(rows[0]) if rows else 4
-    if suffix not in CONLL_SUFFIXES and not sample.lstrip().startswith(_NEW_DOCUMENT):
-        tagged = all(len(row) == width > 1 and _ENTITY_TAG.fullmatch(row[-1]) for row in rows)
-        if not tagged or len(rows) < 3:
-            return None
+    is_named = suffix in CONLL_SUFFIXES or sample.lstrip().startswith(_NEW_DOCUMENT)
+    if not is_named and not _are_tagged(rows, expected):
+        return None
     # Some files put a document's name, or the token's number, before the token.
     columns = [*zip(*rows, strict=False)][:-1] if len(rows) > 2 else []
     numbers = [all(map(str.isdecimal, cells)) for cells in columns]
@@ -75,6 +77,17 @@ def conll_shape(sample: str, suffix: str) -> ConllShape | None:
     names = [f"column_{n + 1}" for n in range(width)]
     names[word] = "word"
     return ConllShape(names if word else _TAG_COLUMNS.get(width, names))
+
+
+def _are_tagged(rows: list[list[str]], expected: Collection[str]) -> bool:
+    """Whether each line is a token with its entity tag or its part of speech."""
+    if len(rows) < 3 or any(len(row) != len(rows[0]) or len(row) < 2 for row in rows):
+        return False
+    columns = [*zip(*rows, strict=True)][1:]
+    if all(map(_ENTITY_TAG.fullmatch, columns[-1])):
+        return True
+    has_tags = any("".join(cells).isupper() and _NOUN_TAGS & set(cells) for cells in columns)
+    return has_tags and not header_score(rows[0], expected)  # `POS` in a header is no tag.
 
 
 def open_conll(source: str, shape: ConllShape, blocks: Iterator[str], notes: Notes) -> Table:

@@ -100,7 +100,7 @@ def open_table_or_text(
     if is_prose:
         return PlainText(name, chain([sample], blocks), encoding)
     suffix = format_suffix(path)
-    if shape := conll_shape(sample, suffix):
+    if shape := conll_shape(sample, suffix, expected):
         return replace(open_conll(name, shape, chain([sample], blocks), notes), encoding=encoding)
     may_be_prose = suffix in _PROSE_SUFFIXES or (any_ending and not has_table_ending(name))
     if suffix in JSON_SUFFIXES or is_json(sample):

@@ -196,6 +196,21 @@ def test_two_columns_of_tokens_and_tags_are_known_by_their_shape(cogsig):
 @pytest.mark.parametrize(
     "content",
     [
+        "Gulls NNS\ncry VBP\n. .\n\nGo VB\n",
+        "Gulls\tNOUN\ncry\tVERB\n.\tPUNCT\n\nGo\tVERB\n",
+        "Gulls\tNN\tgull\ncry\tVVFIN\tcry\n.\t$.\t.\nGo\tVVIMP\tgo\n",
+        "1 Gulls NNS\n2 cry VBP\n3 . .\n\n1 Go VB\n",
+        "sent_id\tword\tPOS\n1\tGulls\tNNS\n1\tcry\tVBP\n1\t.\t.\n2\tGo\tVB\n",
+    ],
+)
+def test_parts_of_speech_are_no_words(cogsig, content):
+    found = table(cogsig("predict", "-", stdin=content.encode()))
+    assert found.word.tolist() == ["Gulls", "cry", ".", "Go"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
         "# sent_id = 1\n# text = Go on.\n1\tGo\tO\t-\n2\ton\tO\t-\n3\t.\tO\t-\n",
         "# id 7f3\tdomain=en\nGo _ _ O\non _ _ O\n. _ _ O\n",
         "#begin document (a)\na/b 0 0 Go VB\na/b 0 1 on RP\na/b 0 2 . .\n\n#end document\n",

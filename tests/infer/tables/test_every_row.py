@@ -47,6 +47,7 @@ def workbook(path, **sheets):
         "Roses are red\nviolets are blue\nthe last line is long\nitem,page\nx,y\n",
         "| id | text |\n|---|---|\n| 1 | Go. |\n",
         "page\nafter page\n",
+        "Act I\nAct II\nAct III\n",
         "1\tThe dog barks.\n2\tThe cat sleeps.\n3\tNobody wakes.\n",
         "Dear Ida, 1\nDear Ole, 2\nDear Eva, 3\n",
         '{"a": 1} is how an object is written.\n',
