@@ -117,11 +117,12 @@ def _is_no_prose(candidate: Candidate) -> bool:
     if not above:  # A table that breaks further down is refused there.
         even = all(len(row) == len(names) for row in below[:3])
         return (even or candidate.score > 1) and not any(map(_is_sentence, names))
-    sure = candidate.score > 1 and candidate.heads_numbers
-    if not sure and any(_is_sentence(" ".join(row)) for row in above):
+    # An export may open with a sentence about itself, but then it has many known columns.
+    is_export = candidate.score > 2 and candidate.heads_numbers
+    if not is_export and any(_is_sentence(" ".join(row)) for row in above):
         return False
     outweighs = _characters([names, *candidate.body]) > _characters(above)
-    return candidate.heads_rows and candidate.looks_like_names and (sure or outweighs)
+    return candidate.heads_rows and candidate.looks_like_names and outweighs
 
 
 def _by_shape(candidates: list[Candidate], may_be_prose: bool) -> Candidate | None:
@@ -139,7 +140,7 @@ def _by_shape(candidates: list[Candidate], may_be_prose: bool) -> Candidate | No
 
 def _is_sentence(text: str) -> bool:
     return (
-        text.count(" ") >= 2
+        (text.count(" ") >= 2 or "。" in text)
         and not text.startswith("#")
         and bool(_SENTENCE_END.search(text.strip()))
     )

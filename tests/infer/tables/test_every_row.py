@@ -47,6 +47,9 @@ def workbook(path, **sheets):
         "Roses are red\nviolets are blue\nthe last line is long\nitem,page\nx,y\n",
         "| id | text |\n|---|---|\n| 1 | Go. |\n",
         "page\nafter page\n",
+        "The form was short.\n\nid,text\n" + "1,Yes\n2,No\n" * 20,
+        "表很短。\n\nid,text\n" + "1,Yes\n2,No\n" * 20,
+        "We wrote down each word, as in the rows that follow.\nitem,page,word\n1,1,Go\n2,1,on\n",
         "Act I\nAct II\nAct III\n",
         "1\tThe dog barks.\n2\tThe cat sleeps.\n3\tNobody wakes.\n",
         "Dear Ida, 1\nDear Ole, 2\nDear Eva, 3\n",
@@ -70,6 +73,12 @@ def test_a_header_is_found_by_names_or_by_shape(tmp_path, name, header, mark, ti
     table = opened(tmp_path, name, "\n".join(lines), notes)
     assert columns(table) == dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
     assert sum(omission.count for omission in notes.left_out) == len(titles)
+
+
+def test_an_export_may_open_with_a_sentence(tmp_path):
+    content, notes = "Times are in ms.\nitem\tword\tTRT\n" + "1\tGo\t200\n" * 5, Notes()
+    assert columns(opened(tmp_path, "a.txt", content, notes))["TRT"] == ["200"] * 5
+    assert notes.lines[0].startswith("Left out 1 line above the header")
 
 
 @pytest.mark.parametrize("title", ["Text", "Trial,4", '"Pilot', "We ran this in May, twice."])
