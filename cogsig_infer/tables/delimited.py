@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 from cogsig_infer.arrays import Strings, from_buffers
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import Notes
+from cogsig_infer.tables.columns import header_score
 from cogsig_infer.tables.decoding import BAD_BYTES, NOT_TEXT, has_bad_bytes
 from cogsig_infer.tables.false_rows import QUOTING, refuse_swallowed_rows, without_headers
-from cogsig_infer.tables.header import HEADER_ROWS, Row, find_header
+from cogsig_infer.tables.header import HEADER_ROWS, Candidate, Row, find_header
 from cogsig_infer.tables.table import MAX_ROW_BYTES, Chunk, Table
 from cogsig_kernels import records
 from cogsig_kernels.jit import Bytes, Flags, Ints, Ints32
@@ -26,8 +27,6 @@ from cogsig_kernels.jit import Bytes, Flags, Ints, Ints32
 _DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\x1f"
 """Stands in for the separator where there is none, so that commas stay in their cell."""
-_NO_PROSE = re.compile(r"_id|_nr|(?:sent|word)(?:id|num)\b", re.IGNORECASE)
-"""R writes spaces between cells, but only a name such as `word_id` tells that from prose."""
 
 _FAULTS = {
     records.UNCLOSED_QUOTE: "a quote opens here and never closes. {quoting}",
@@ -55,9 +54,9 @@ def delimited_header_of(
     sample: str, expected: Collection[str], may_be_prose: bool
 ) -> Header | None:
     lines = list(islice(io.StringIO(sample, newline=""), HEADER_ROWS + 10))
+    if lines and (header := _r_header(lines, expected)):
+        return header
     marks = [mark for mark in _DELIMITERS if any(mark in line for line in lines)] + [_ONE_COLUMN]
-    if lines and _NO_PROSE.search(lines[0]) and not set(lines[0]) & set(_DELIMITERS):
-        marks.append(" ")
     numbered = [dict(_rows(lines, mark)) for mark in marks]
     splits = [list(rows.values()) for rows in numbered]
     while found := find_header(splits, expected, may_be_prose):
@@ -67,14 +66,48 @@ def delimited_header_of(
         line = lines[number - 1]
         # After a comma and a space, and in a Markdown table, known names may still be prose.
         spaced = mark in ",;|" and mark + " " in line
-        sure = found.score > 1 and (found.heads_rows or not spaced)
-        doubtful = (spaced and may_be_prose) or mark == " "
-        if (doubtful and not sure) or (may_be_prose and line.lstrip().startswith("|")):
+        doubtful = spaced and not (found.score > 1 and found.heads_rows)
+        if may_be_prose and (doubtful or line.lstrip().startswith("|")):
             splits[at] = []
             continue
         end = sum(map(len, lines[:number]))
         return Header(list(found.names), mark, number, end, line.startswith('"'), found.place)
     return None
+
+
+def _r_header(lines: list[str], expected: Collection[str]) -> Header | None:
+    """Of what only R's `write.table` writes: spaces between cells, or row names without a header.
+
+    The row names become a column whose name is empty, as it is in the files of `write.csv`.
+    """
+    quoted = lines[0].startswith('"')
+    for mark in [mark for mark in _DELIMITERS if mark in lines[0]][:1] or "\t ":
+        rows = dict(_rows([line.replace('\\"', '""') for line in lines], mark))
+        names, body = list(rows.pop(1, [])), list(rows.values())
+        table = Candidate([names, *body], 0, header_score(names, expected))
+        # Between commas, a cell too many is far more often a comma in a text.
+        if has_row_names := (quoted or mark in "\t ") and _are_named(body, len(names), quoted):
+            table = replace(table, rows=[names, *(row[1:] for row in body)])
+        elif mark != " " or not table.heads_rows:
+            continue
+        # Lines of prose can be equally long by chance, so it takes two signs of a table.
+        signs = [
+            quoted or mark != " ",
+            table.heads_numbers and len(body) > 1,
+            table.score > 1 or (quoted and table.score == 1),
+            table.score == len(names) and not has_row_names,
+        ]
+        if sum(signs) > 1 and (quoted or len(names) > 1) and table.looks_like_names:
+            return Header([""] * has_row_names + names, mark, 1, len(lines[0]), quoted, 0)
+    return None
+
+
+def _are_named(rows: list[Row], width: int, quoted: bool) -> bool:
+    """Whether rows have a name before their `width` cells. R's are distinct, and mostly numbers."""
+    names = {row[0] for row in rows if quoted or re.search(r"\d", row[0])}
+    ends_in_a_cell = any(row[-1] for row in rows)  # Some programs end each row with a separator.
+    heads_rows = Candidate([[""] * (width + 1), *rows], 0, 0).heads_rows
+    return len(names) == len(rows) and ends_in_a_cell and heads_rows
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, Row]]:
@@ -142,8 +175,9 @@ class _Records:
 def _records(
     source: str, header: Header, blocks: Iterator[bytes], notes: Notes
 ) -> Iterator[_Records]:
-    # In most tab-separated text a quote is just a character, so rows must never merge at one.
-    quoting = header.delimiter != "\t"
+    # Between tabs or spaces a quote is mostly just a character, so rows must never merge at one.
+    is_quoted_by_r = header.delimiter == " " and header.quoted
+    quoting = is_quoted_by_r or header.delimiter not in "\t "
     pending, line, columns, rejected = b"", header.line + 1, len(header.names), 0
 
     def scan(quoting: bool, final: bool) -> tuple[Ints32, Ints, Ints, int, int]:
@@ -152,14 +186,21 @@ def _records(
 
     for block in chain(blocks, [None]):
         text = b"".join([pending, block or b"", records.PADDING])
-        data = np.frombuffer(text, np.uint8)
+        # R puts a backslash before a quote in a cell, where the scan expects a second quote.
+        data = np.frombuffer(text.replace(b'\\"', b'""') if is_quoted_by_r else text, np.uint8)
         found = scan(quoting, block is None)
         if len(found[2]) and not quoting:
             regrouped = scan(True, block is None)
             if 2 * len(regrouped[2]) < len(found[2]):
                 quoting, found = True, regrouped
         cells, lines, faults, used, line = found
-        bad = [(at, _cause(fault, header, at)) for at, fault in faults.tolist()]
+        bad = [
+            (
+                at,
+                _FAULTS[fault].format(quoting=QUOTING, columns=columns, delimiter=header.delimiter),
+            )
+            for at, fault in faults.tolist()
+        ]
         if notes.on_reject and has_bad_bytes(text):
             sound = _without_bad_bytes(text, cells.reshape(len(lines), columns, 3))
             bad += [(at, NOT_TEXT) for at in lines[~sound].tolist()]
@@ -176,15 +217,6 @@ def _records(
         )
         rejected += len(bad)
         yield _Records(data, cells, lines, above, columns, quoting, has_breaks)
-
-
-def _cause(fault: int, header: Header, line: int) -> str:
-    cause = _FAULTS[fault].format(
-        quoting=QUOTING, columns=len(header.names), delimiter=header.delimiter
-    )
-    if fault == records.WRONG_CELL_COUNT and header.quoted and line == header.line + 1:
-        cause += " In R, write with row.names = FALSE."
-    return cause
 
 
 def _without_bad_bytes(text: bytes, cells: Ints32) -> Flags:

@@ -68,6 +68,47 @@ def test_every_way_of_saving_gives_the_same_cells(tmp_path, name, content):
     assert cells(write(tmp_path, content, name)) == ROWS
 
 
+def as_r_writes(mark, quote, row_names):
+    """`write.table`, which quotes only strings, and gives the row names no cell in the header."""
+
+    def string(cell):
+        return '"' + cell.replace('"', '\\"') + '"' if quote else cell
+
+    lines = [list(map(string, NAMES))]
+    for number, (*ids, word) in enumerate(ROWS, 1):
+        lines.append([string(str(number))] * row_names + [*ids, string(word)])
+    return "".join(mark.join(line) + "\n" for line in lines)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.dat"])
+@pytest.mark.parametrize("row_names", [True, False])
+@pytest.mark.parametrize("quote", [True, False])
+@pytest.mark.parametrize("mark", " \t")
+def test_what_r_writes_is_a_table(tmp_path, name, mark, quote, row_names):
+    path = write(tmp_path, as_r_writes(mark, quote, row_names), name)
+    assert open_table(path, NAMES).names == [""] * row_names + NAMES
+    assert cells(path) == [[str(n)] * row_names + row for n, row in enumerate(ROWS, 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ('"word"\n"1" "New York"\n"2" "is"\n', [["1", "New York"], ["2", "is"]]),
+        ('"word","n"\n"first","a",2\n', [["first", "a", "2"]]),
+        ('"who" "ms"\n"ida" 210\n"ole" NA\n', [["ida", "210"], ["ole", "NA"]]),
+        ("who word_id word\r\nida 1 Go\r\nida 2 on\r\n", [["ida", "1", "Go"], ["ida", "2", "on"]]),
+        ("sentence_id word\ns1 Go\n", [["s1", "Go"]]),
+    ],
+)
+def test_small_tables_from_r(tmp_path, content, rows):
+    assert cells(write(tmp_path, content, "a.txt")) == rows
+
+
+def test_a_separator_at_the_end_of_each_row_shifts_no_column(tmp_path):
+    with pytest.raises(CogsigError, match="line 2: this row does not have the header's 2 cells"):
+        cells(write(tmp_path, "word_id\tword\n1\tGo\t\n2\ton\t\n", "a.tsv"))
+
+
 @pytest.mark.parametrize("ending", FORMATS)
 def test_what_is_written_reads_back_as_typed(tmp_path, ending):
     write_table(pd.DataFrame(ROWS, columns=NAMES), tmp_path / f"out.{ending}")
@@ -86,7 +127,7 @@ def test_what_is_written_reads_back_as_typed(tmp_path, ending):
         (b"PK\x03\x04 cut short", "not a readable workbook"),
         ("word," + "x," * 20_000, "more than 16,384 columns"),
         ("1,The\n1,word\n1,is\n", "no header with a column such as"),
-        ('"word","n"\n"1","a",2\n', "row.names = FALSE"),
+        ("word_id,word\n1,a,b\n2,c,d\n", "line 2: this row does not have the header's 2 cells"),
         ("word\ncafé\n".encode() + "it’s\n".encode("cp1252"), "line 3: this is not utf-8"),
         ('{"word": "cut \\ud83d"}', "line 1: .* half a surrogate pair"),
     ],
