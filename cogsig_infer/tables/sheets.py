@@ -1,5 +1,6 @@
 """A workbook's cells as typed. This runs in a process of its own, so it imports little."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,25 @@ import pyarrow.compute as pc
 from cogsig_infer.errors import CogsigError
 
 
-def read_sheets(path: Path, source: str) -> dict[str, list[Any]]:
-    """For each sheet, its columns from row 1 on, as Arrow strings."""
+def read_sheets(path: Path, source: str) -> dict[str, tuple[list[Any], list[int]]]:
+    """For each sheet, its columns from row 1 on, as Arrow strings, and the row of each error.
+
+    A cell with an error, such as `#NAME?`, is empty in its column.
+    """
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        return {
-            name: list(map(_unrounded, _cells(book, name, "string"), _cells(book, name, "float")))
-            for name in book.sheet_names
-        }
+        return {name: _sheet(book, name) for name in book.sheet_names}
     except fastexcel.FastExcelError as error:
         raise CogsigError(
             f"{source} is not a readable workbook. Unpack it, or save it as xlsx, CSV or text."
         ) from error
 
 
-def _cells(book: Any, sheet: str, kind: str) -> Any:
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_arrow().columns
+def _sheet(book: Any, name: str) -> tuple[list[Any], list[int]]:
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+    texts, failed = load(dtypes="string").to_arrow_with_errors()
+    columns = map(_unrounded, texts.columns, load(dtypes="float").to_arrow().columns)
+    return list(columns), [error.position[0] + 1 for error in failed.errors] if failed else []
 
 
 def _unrounded(texts: Any, numbers: Any) -> Any:

@@ -38,17 +38,20 @@ def open_workbook(path: Path, source: str, expected: Collection[str], notes: Not
         "there). Delete that cell, or save the table's sheet as CSV.",
         most_bytes=_BASE_BYTES + _BYTES_PER_BYTE * path.stat().st_size,
     )
-    found = {name: _under_header(source, columns, expected) for name, columns in sheets.items()}
+    found = {name: _under_header(source, own, expected) for name, (own, _) in sheets.items()}
     tables = {name: table for name, table in found.items() if table}
     if not tables:
         return None
     headers = {name: chunk.batch.schema.names for name, (chunk, _) in tables.items()}
     chosen = the_one_table(source, "sheet", headers, expected, notes)
-    for name, columns in sheets.items():
+    for name, (columns, _) in sheets.items():
         if columns and name not in tables:
             notes.omit("sheet", "without the needed columns", f"{source}: {name}")
     chunk, rows_above = tables[chosen]
     notes.omit("line", "above the header", source, rows_above)
+    if errors := sheets[chosen][1]:
+        where = f"{source}, first in row {min(errors)}"
+        notes.omit("cell", "with an error such as #NAME?", where, len(errors))
     chunk = without_headers(chunk, headers[chosen], expected, notes)
     return in_memory(source, chunk.batch, chunk.rows)
 

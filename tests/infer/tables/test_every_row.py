@@ -265,6 +265,13 @@ def test_a_workbook_accounts_for_its_sheets_and_rows(tmp_path):
         open_table(workbook(path, data=data, new=[["n", "text"], [1, "Yes."]]), NAMES)
 
 
+def test_cells_with_errors_are_counted(tmp_path):
+    rows = [[], ["id", "text"], [1, "Go."], [2, "#REF!"], ["#N/A", "No."], [4, "#DIV/0!"]]
+    path, notes = workbook(tmp_path / "a.xlsx", sums=[["#NUM!"]], data=rows), Notes()
+    assert columns(open_table(path, NAMES, notes=notes))["text"] == ["Go.", "", "No.", ""]
+    assert f"Left out 3 cells with an error such as #NAME? ({path}, first in row 4)." in notes.lines
+
+
 @pytest.mark.parametrize("cell", ["XFD1048576", "ZZ200000"])
 def test_a_far_cell_is_refused(tmp_path, cell):
     book = openpyxl.Workbook(write_only=False)
