@@ -15,6 +15,11 @@ Step = str | int | None
 _STEP = re.compile(r"\.([^.\[\]]+)|\[(-?\d{0,9})\]")
 _STEPS = re.compile(r"(\.[^.\[\]]+|\[(-?\d{1,9})?\])*")
 _HOLDS_JSON = re.compile(r'[{\[][\[\s]*[{"]|\[\]$|\{\}$')
+_PRINTED = re.compile(r"""[{\[][{\[(\s]*'(?:[^'\\]|\\.)*+'(?:[:,\]]|\s+['"])""")
+PRINTED_ADVICE = (
+    "holds a list or object as Python prints it, which is not JSON. Save the table as JSON Lines "
+    'or Parquet; in pandas, with to_json(orient="records", lines=True).'
+)
 _TEXT_KEYS = ("text", "content", "value")
 
 
@@ -55,6 +60,11 @@ def require_path(table: Table, name: str) -> CellPath:
 
 def looks_like_json(text: str) -> bool:
     return text.startswith(("[", "{")) and _HOLDS_JSON.match(text) is not None
+
+
+def is_printed(value: Any) -> bool:
+    """Whether it is a string such as `[{'role': 'user'}]`, which pandas puts in CSV and xlsx."""
+    return isinstance(value, str) and value.endswith(("]", "}")) and bool(_PRINTED.match(value))
 
 
 def unpacked(value: Any) -> Any:
@@ -133,7 +143,9 @@ class TextFinder:
 
     def _take(self, given: Any, path: str, depth: int) -> None:
         value = unpacked(given)
-        if isinstance(value, str):
+        if isinstance(value, bytes) or is_printed(value):
+            self.unread += 1
+        elif isinstance(value, str):
             if value:
                 self.texts.append(value)
                 self.fields.append(path)
@@ -145,8 +157,6 @@ class TextFinder:
             self._take_list(value, path, depth)
         elif isinstance(value, dict):
             self._take_object(value, path, depth)
-        elif isinstance(value, bytes):
-            self.unread += 1
         elif not is_void(value):
             self._take(str(value), path, depth)
 

@@ -12,9 +12,11 @@ import pyarrow as pa
 from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow
 from cogsig_infer.errors import CogsigError, half_a_character
 from cogsig_infer.inputs.paths import (
+    PRINTED_ADVICE,
     CellPath,
     NoText,
     TextFinder,
+    is_printed,
     list_advice,
     looks_like_json,
     require_path,
@@ -127,7 +129,8 @@ def _plain_texts(chunk: Chunk, path: CellPath) -> Strings | None:
     offsets, data = string_buffers(texts)
     filled = np.flatnonzero(np.diff(offsets))
     doubtful = texts.take(to_arrow(filled[np.isin(data[offsets[filled]], _OPENS_JSON)]))
-    return None if any(map(looks_like_json, doubtful.to_pylist())) else texts
+    is_data = (looks_like_json(text) or is_printed(text) for text in doubtful.to_pylist())
+    return None if any(is_data) else texts
 
 
 def _find(
@@ -148,7 +151,11 @@ def _find(
         found, lacking, unread = len(finder.texts), len(finder.lacking), finder.unread
         try:
             for path in paths:
-                finder.follow(cells[path.column][row], path.steps, path.column)
+                cell = cells[path.column][row]
+                # An answer such as `['a', 'b']` is only counted, as one in JSON is.
+                if is_printed(cell) and (path.steps or cell.startswith("[{")):
+                    raise NoText(f"{path.column} {PRINTED_ADVICE}")
+                finder.follow(cell, path.steps, path.column)
             if (found, unread) == (len(finder.texts), finder.unread) and finder.lacking[lacking:]:
                 raise NoText(
                     f"there is no {finder.lacking[lacking]}. Check the path in --column text=PATH, "
@@ -188,6 +195,8 @@ def _cells(chunk: Chunk, path: CellPath, rows: Ints, fields: list[str]) -> Cells
     if not path.steps:
         return Cells(chunk.batch[path.column], rows)
     cells = list(map(unpacked, _values(chunk, path.column)))
+    if any(map(is_printed, cells)):
+        raise CogsigError(f"{chunk.source}: {path.column} {PRINTED_ADVICE}")
     if path.branches:
         pairs = zip(rows.tolist(), fields or [""] * len(rows), strict=True)
         values = [value_at(cells[row], path.steps, _places(field, path)) for row, field in pairs]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from cogsig_infer.inputs.paths import are_parts, unpacked
+from cogsig_infer.inputs.paths import PRINTED_ADVICE, are_parts, is_printed, unpacked
 from cogsig_infer.tables import Table
 from cogsig_infer.tables.cells import values_of
 from cogsig_infer.tables.opening import has_table_ending
@@ -37,6 +37,10 @@ def column_advice(table: Table) -> str:
             for path, text in _strings(cell, name, 0):
                 found[path].append(text)
     paths = [path for path, texts in found.items() if _are_texts(path, texts)]
+    printed = [path for path in paths if 2 * sum(map(is_printed, found[path])) > len(found[path])]
+    paths = [path for path in paths if path not in printed]
+    if printed and not paths:
+        return f"{printed[0]} {PRINTED_ADVICE}"
     largest = sorted(paths, key=lambda path: -sum(map(len, found[path])))[:_MOST_PATHS]
     # A key with a string in one row and a list in the next is read either way by the longer path.
     paths = [path for path in paths if path in largest and path + "[]" not in largest]

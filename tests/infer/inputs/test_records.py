@@ -260,3 +260,31 @@ def test_answers_in_json_are_counted_and_deep_cells_refused(predictor):
             nest = [nest]
         with pytest.raises(CogsigError, match="deeper than 64"):
             predictor.predict(pd.DataFrame({"text": [MORE, nest]}))
+
+
+@pytest.mark.parametrize("container", [list, np.array])  # NumPy prints no commas.
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--column text=chat",
+        "--column text=chat[].content",
+        "--column text=n --keep chat[].role",
+    ],
+)
+def test_a_chat_that_pandas_printed_is_refused(cogsig, tmp_path, container, options):
+    frame = pd.DataFrame({"n": [1], "chat": [container([said("user", ASK), said("bot", "It's.")])]})
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    refusal = cogsig("predict", path, *options.split())
+    assert (refusal.code, refusal.out) == (1, "")
+    assert "chat holds a list or object as Python prints it" in refusal.err
+    frame.to_json(path := tmp_path / "a.jsonl", orient="records", lines=True)  # As it advises.
+    found = table_of(cogsig("predict", path, "--column", "text=chat"))
+    assert found.word.tolist() == [*ASK.split(), "It's."]
+
+
+def test_answers_that_python_printed_are_counted(predictor):
+    chat = [said("tool", str({"late": True})), said("assistant", MORE)]
+    found = predictor.predict(pd.DataFrame({"text": [chat, str(["pear", "fig"]), "['Tis so]"]}))
+    assert found.word.tolist() == [*MORE.split(), "['Tis", "so]"]
+    assert "Left out 2 parts without prose" in found.attrs["notes"][0]
