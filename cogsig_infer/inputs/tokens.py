@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cogsig_infer.arrays import from_list, to_flags
+from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.word_tables import WordRows, word_rows
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.conll import PRINTED_FORM, SPACE_AFTER
+from cogsig_infer.tables.json_lines import LATE_KEY
 from cogsig_infer.text.joining import (
     Shares,
     are_split,
@@ -41,9 +43,27 @@ def printed_rows(
     """As `word_rows`, with the language told and any split tokens joined."""
     if opened.from_lists:
         return _of_lists(opened, teller, only)
-    if only is not None:
-        only = [*only, *(n for n in (SPACE_AFTER, PRINTED_FORM) if n in opened.table.names)]
-    return joined_rows(teller.along(word_rows(opened, only)), opened.options.notes)
+    if only is None:
+        parts = _with_every_key(word_rows(opened), opened)
+    else:
+        spacing = (name for name in (SPACE_AFTER, PRINTED_FORM) if name in opened.table.names)
+        parts = word_rows(opened, [*only, *spacing])
+    return joined_rows(teller.along(parts), opened.options.notes)
+
+
+def _with_every_key(parts: Iterator[WordRows], opened: Input) -> Iterator[WordRows]:
+    """All columns are to go to the output, so a key of JSON that comes too late is an error."""
+    left_out = opened.options.notes.left_out
+    earlier = len(left_out)
+    for part in parts:
+        for omission in left_out[earlier:]:
+            if omission.reason == LATE_KEY:
+                raise CogsigError(
+                    f"{omission.where} is a key {LATE_KEY}, so the output would lack it. "
+                    "Give it to the first line too, as null."
+                )
+        earlier = len(left_out)
+        yield part
 
 
 def _of_lists(opened: Input, teller: Teller, only: Sequence[str] | None) -> Iterator[WordRows]:

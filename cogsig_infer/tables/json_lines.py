@@ -20,6 +20,8 @@ from cogsig_infer.tables.json_blocks import OVERSIZED, TOO_DEEP, TOO_LARGE, Json
 from cogsig_infer.tables.table import Chunk, Table, common_type, one_batch
 
 Record = dict[str, Any]
+LATE_KEY = "that no line of the first megabyte has"
+"""Why a key is left out: the columns were settled before it came."""
 _NO_OBJECT = "not a JSON object. Each record must be one, whole; in JSON Lines, on one line."
 
 
@@ -150,7 +152,7 @@ class _Reader:
             for key in sorted(record.keys() - self.known):
                 self.known.add(key)
                 where = f"{self.source}, line {line}: {key}"
-                self.notes.omit("key", "that no line of the first megabyte has", where)
+                self.notes.omit("key", LATE_KEY, where)
         return record
 
     def _fitting(self, record: Record | str) -> Record | str:

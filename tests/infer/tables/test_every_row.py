@@ -254,6 +254,22 @@ def test_late_json_keys_are_counted(tmp_path, monkeypatch):
     assert [omission.where[-10:] for omission in notes.left_out] == ["line 21: a", "line 42: b"]
 
 
+@pytest.mark.parametrize("line", [9, 25, 40])
+def test_a_word_table_loses_no_late_key(tmp_path, monkeypatch, predictor, line):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 200)
+    rows = [{"sentence_id": n, "word": "Go."} for n in range(40)]
+    rows[line - 1]["mood"] = "calm"
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    out = tmp_path / "out.csv"
+    with pytest.raises(CogsigError, match=f"line {line}: mood is a key .* first line too, as null"):
+        predict_files(path, out, predictor)
+    assert predict_files(path, out, predictor, level="sentence") == 40  # It has no such columns.
+    rows[0]["mood"] = None
+    path.write_text("\n".join(map(json.dumps, rows)))
+    predict_files(path, out, predictor)
+    assert pd.read_csv(out).mood.dropna().to_dict() == {line - 1: "calm"}
+
+
 def test_a_workbook_accounts_for_its_sheets_and_rows(tmp_path):
     data = [["Pilot"], ["id", "item", "text"], [1, 1, "Go."], ["ID", "Item", "Text"], [2, 1, "No."]]
     path, notes = workbook(tmp_path / "a.xlsx", ages=[["id", "age"], [1, 30]], data=data), Notes()
