@@ -6,7 +6,7 @@ from pathlib import Path
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.sources import is_corpus
 from cogsig_infer.notes import Notes
-from cogsig_infer.prediction.ledger import LEDGER, Ledger
+from cogsig_infer.prediction.ledger import is_output
 from cogsig_infer.prediction.rejects import lists_rejects
 from cogsig_infer.tables.conll import CONLL_SUFFIXES
 from cogsig_infer.tables.decoding import STANDARD_INPUT
@@ -52,10 +52,10 @@ def listed_files(
 
 
 def _data_files(folder: Path, notes: Notes, rejects: str | Path | None) -> list[str | Path]:
-    ledger, files = Ledger(folder), list[str | Path]()
+    files: list[str | Path] = []
     for path in _files_in(folder, notes, set()):
         is_named = rejects is not None and Path(rejects).exists() and path.samefile(rejects)
-        if ledger.has(path) or (is_named and lists_rejects(path)):
+        if is_output(path) or (is_named and lists_rejects(path)):
             notes.omit("file", "that an earlier run wrote", str(path))
         else:
             files.append(path)
@@ -68,9 +68,7 @@ def _files_in(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[Path]:
         name = path.name
         if name.startswith(_HIDDEN):
             continue
-        if (path / LEDGER).is_dir():
-            notes.omit("folder", "of earlier outputs", str(path))
-        elif path.is_dir():
+        if path.is_dir():
             yield from () if path.resolve() in seen else _files_in(path, notes, seen)
         elif name.lower() in _ABOUT_DATA or format_suffix(path) not in _DATA_SUFFIXES:
             notes.omit("file", "not named like data", str(path))

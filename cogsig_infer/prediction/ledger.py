@@ -96,3 +96,9 @@ class Ledger:
     def _file(self, output: Path, ending: str) -> Path:
         name = output.resolve().relative_to(self.folder.resolve())
         return self.folder / LEDGER / f"{name}{ending}"
+
+
+def is_output(path: Path) -> bool:
+    """Whether any run wrote `path`. Its folder may hold inputs too."""
+    folders = path.absolute().parents
+    return any(Ledger(folder).has(path) for folder in folders if (folder / LEDGER).is_dir())

@@ -114,6 +114,15 @@ def test_an_output_is_never_read_back(cogsig, write, tmp_path, folder):
     assert "Skipped 1 of 1" in cogsig("predict", "in/a.txt", f"{folder}a.csv", "-o", folder).err
 
 
+@pytest.mark.parametrize("given", ["in", "in/sea", "in/sea/deep"])
+def test_inputs_beside_earlier_outputs_are_scored(cogsig, write, tmp_path, given):
+    write("in/sea/deep/a.txt", "It sank.")
+    assert cogsig("predict", "in/sea", "-o", "in/sea/").code == 0
+    done = cogsig("predict", given)
+    assert pd.read_csv(io.StringIO(done.out)).word.tolist() == ["It", "sank."]
+    assert "Left out 1 file that an earlier run wrote (in/sea/deep/a.csv)" in done.err
+
+
 def test_nothing_is_written_over_but_the_same_inputs_output(cogsig, write, tmp_path):
     write("a/x.csv", "text\nIt left.\n")
     write("b/x.csv", "text\nIt came.\n")
