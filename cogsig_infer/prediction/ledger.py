@@ -14,6 +14,7 @@ import msgspec
 from cogsig_infer.atomic import new_file
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import OnReject
+from cogsig_infer.tables.opening import format_suffix
 
 LEDGER = ".cogsig"
 _ENTRY, _REJECTS = ".json", ".rejects"
@@ -26,7 +27,7 @@ class Entry:
     content: str
     """The input's SHA-256."""
     settings: str
-    """A checksum of the model and the options."""
+    """A checksum of the model and the options, and the input's ending, which tells its format."""
     size: int | None = None
     """The output's bytes, once it is finished."""
 
@@ -38,7 +39,9 @@ class Ledger:
     def entry_for(self, source: Path, settings: str) -> Entry:
         with source.open("rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()
-        return Entry(os.path.relpath(source, self.folder), content, settings)
+        return Entry(
+            os.path.relpath(source, self.folder), content, settings + format_suffix(source)
+        )
 
     def has(self, path: Path) -> bool:
         """Whether `path` is an output in this folder."""

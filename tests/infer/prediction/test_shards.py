@@ -104,6 +104,14 @@ def test_only_what_changed_is_scored_again(write, tmp_path, predictor, relabelle
     assert predict_files("moved", "out", predictor) == 0
 
 
+def test_an_input_with_a_new_ending_is_scored_again(write, tmp_path, predictor):
+    write("in/a.txt", "It *left*.")
+    predict_files("in", "out/", predictor)
+    (tmp_path / "in/a.txt").rename("in/a.md")
+    predict_files("in", "out/", predictor)
+    assert pd.read_csv("out/a.csv").word.tolist() == ["It", "left."]
+
+
 @pytest.mark.parametrize("folder", ["in/out/", "in/", "./"])
 def test_an_output_is_never_read_back(cogsig, write, tmp_path, folder):
     write("in/a.txt", "It left.")
