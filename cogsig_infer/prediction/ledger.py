@@ -45,8 +45,12 @@ class Ledger:
 
     def has(self, path: Path) -> bool:
         """Whether `path` is an output in this folder."""
-        is_inside = path.resolve().is_relative_to(self.folder.resolve())
-        return is_inside and self._file(path, _ENTRY).is_file()
+        # The folder, or one inside it, may be a link. So try the names as given and as followed.
+        views = ((self, absolute(path)), (Ledger(self.folder.resolve()), path.resolve()))
+        return any(
+            own.is_relative_to(absolute(ledger.folder)) and ledger._file(own, _ENTRY).is_file()
+            for ledger, own in views
+        )
 
     def outputs(self) -> set[Path]:
         entries = (self.folder / LEDGER).rglob(f"*{_ENTRY}")
@@ -97,11 +101,16 @@ class Ledger:
             draft.write_text(json.dumps(asdict(entry)), "ascii")
 
     def _file(self, output: Path, ending: str) -> Path:
-        name = output.resolve().relative_to(self.folder.resolve())
+        name = absolute(output).relative_to(absolute(self.folder))
         return self.folder / LEDGER / f"{name}{ending}"
 
 
 def is_output(path: Path) -> bool:
     """Whether any run wrote `path`. Its folder may hold inputs too."""
-    folders = path.absolute().parents
+    folders = absolute(path).parents
     return any(Ledger(folder).has(path) for folder in folders if (folder / LEDGER).is_dir())
+
+
+def absolute(path: Path) -> Path:
+    """Without following links, whose names are what the user sees."""
+    return Path(os.path.abspath(path))  # noqa: PTH100

@@ -11,7 +11,7 @@ from cogsig_infer.errors import CogsigError, EmptyInput
 from cogsig_infer.notes import Notes
 from cogsig_infer.prediction.folders import is_folder
 from cogsig_infer.prediction.job import Job
-from cogsig_infer.prediction.ledger import Entry, Ledger
+from cogsig_infer.prediction.ledger import Entry, Ledger, absolute
 from cogsig_infer.progress import Progress
 from cogsig_infer.tables import open_table, table_writer
 from cogsig_infer.tables.opening import format_suffix, unpacked
@@ -54,10 +54,10 @@ def planned_shards(
         if ledger.has(path):
             notes.omit("file", "that an earlier run wrote", str(path))
         else:
-            sources.setdefault(_absolute(path), path)
+            sources.setdefault(absolute(path), path)
     if not sources:
         raise CogsigError(f"The inputs are all earlier outputs in {folder}. Choose another folder.")
-    roots = [_absolute(Path(path)) for path in given if is_folder(path)]
+    roots = [absolute(Path(path)) for path in given if is_folder(path)]
     root = os.path.commonpath([*roots, *(path.parent for path in sources)])
 
     def output(path: Path, whole_name: bool) -> Path:
@@ -75,15 +75,10 @@ def planned_shards(
     return shards
 
 
-def _absolute(path: Path) -> Path:
-    """Without following links, whose names are what the user sees."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
 def _refuse_collisions(shards: list[Shard], ledger: Ledger) -> None:
     taken: dict[str, Shard] = {}
     for shard in shards:
-        if (other := taken.setdefault(str(shard.output).casefold(), shard)) is not shard:
+        if (other := taken.setdefault(str(shard.output.resolve()).casefold(), shard)) is not shard:
             raise CogsigError(
                 f"{other.source} and {shard.source} would both give {shard.output}. Rename one."
             )

@@ -131,6 +131,20 @@ def test_inputs_beside_earlier_outputs_are_scored(cogsig, write, tmp_path, given
     assert "Left out 1 file that an earlier run wrote (in/sea/deep/a.csv)" in done.err
 
 
+def test_a_folder_among_the_outputs_may_be_a_link(cogsig, write, tmp_path):
+    write("in/sea/a.txt", "It left.")
+    for name in ("out", "disk"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "out/sea").symlink_to("../disk")
+    assert cogsig("predict", "in", "-o", "out/").code == 0
+    assert pd.read_csv("disk/a.csv").word.tolist() == ["It", "left."]
+    assert "Skipped 1 of 1" in cogsig("predict", "in", "-o", "out/").err
+    assert "other than its own outputs" in cogsig("predict", "out").err
+    write("in/sky/a.txt", "It flew.")
+    (tmp_path / "out/sky").symlink_to("../disk")
+    assert "would both give" in cogsig("predict", "in", "-o", "out/").err
+
+
 def test_nothing_is_written_over_but_the_same_inputs_output(cogsig, write, tmp_path):
     write("a/x.csv", "text\nIt left.\n")
     write("b/x.csv", "text\nIt came.\n")
