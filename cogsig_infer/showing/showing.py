@@ -18,7 +18,7 @@ from cogsig_infer.evaluation.systems import (
     model_values,
     recorded_values,
 )
-from cogsig_infer.inputs.roles import Columns, Roles
+from cogsig_infer.inputs.roles import Columns, Roles, measure_named
 from cogsig_infer.inputs.sources import Input, ReadOptions, open_source, open_texts
 from cogsig_infer.measures import UNKNOWN
 from cogsig_infer.prediction.predictor import Predictor, as_predictor
@@ -133,7 +133,8 @@ def show_file(
 
 def _chosen(predictor: Predictor, measure: str | None) -> str | None:
     """The model's own name for the measure that was asked for, if any."""
-    found = find_column(predictor.measures, measure) if measure else None
+    names = [measure, measure_named(measure) or measure] if measure else []
+    found = find_column(predictor.measures, *names)
     if measure and not found:
         choices = listed(predictor.measures, 30)
         raise CogsigError(f"{predictor.name} does not predict {measure}. Choose: {choices}.")

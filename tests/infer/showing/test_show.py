@@ -160,6 +160,11 @@ def test_a_model_of_other_measures_paints_by_its_first(story, relabelled):
     assert "per minute" not in painting.html()
 
 
+@pytest.mark.parametrize(("given", "own"), [("TFD", "TRT"), ("first_fixation_duration", "FFD")])
+def test_a_measure_may_go_by_another_programs_name(predictor, given, own):
+    assert show("It left.", predictor, measure=given).view.measure == own
+
+
 def test_a_known_corpus_by_name(corpus):
     corpus("meco-en")
     view = show_file("meco-en").view
