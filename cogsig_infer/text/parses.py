@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.tables.decoding import text_blocks
 from cogsig_infer.words import wording
 
 SPACY_MODEL = "en_core_web_sm"
@@ -155,9 +156,9 @@ def _parse_with_spacy(sentences: Sequence[Sequence[str]], entities: bool) -> lis
 def read_conllu(path: Path) -> Iterator[tuple[list[str], Parse]]:
     """Each sentence's words as written, a contraction being one, and its parse."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise CogsigError(f"Cannot read {path} as CoNLL-U in UTF-8: {error}") from error
+        lines = re.split(r"\r\n?|\n", "".join(text_blocks(path, str(path), None)))
+    except OSError as error:
+        raise CogsigError(f"Cannot read {path}: {error.strerror}.") from error
     block: list[tuple[int, list[str]]] = []
     for number, line in enumerate([*lines, ""], 1):
         if line.strip() and not line.startswith("#"):

@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from cogsig_infer import CogsigError
@@ -223,6 +224,13 @@ def test_bad_parses_are_refused(content, message, tmp_path):
     (tmp_path / "a.conllu").write_text(content)
     with pytest.raises(CogsigError, match=message):
         parse_sentences([["Go."]], tmp_path / "a.conllu")
+
+
+@pytest.mark.parametrize(("ending", "packing"), [("gz", "gzip"), ("zst", "zstd")])
+def test_parses_may_be_packed(tmp_path, ending, packing):
+    content = conllu("Go", "VERB/VB/0/root").replace("\n", "\r\n").encode()
+    (path := tmp_path / f"a.conllu.{ending}").write_bytes(pa.compress(content, packing, True))
+    assert parse_sentences([["Go."]], path)[0].tags(["Go."]) == ["VERB"]
 
 
 def test_without_a_parser_the_message_has_the_install_line(monkeypatch):
