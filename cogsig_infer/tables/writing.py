@@ -10,17 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import to_arrow, to_numpy
 from cogsig_infer.atomic import is_device, new_file
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.tables.lines import delimited_header, delimited_lines, json_lines
 from cogsig_infer.tables.opening import format_suffix
 from cogsig_infer.tables.table import one_batch, widened
 from cogsig_infer.tables.workbook import SheetWriter
-from cogsig_kernels.rows import DIGITS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,10 +104,10 @@ def _text_writer(stream: Any, suffix: str, predicted: int, added: int, zipped: b
         return gzip.compress(lines, compresslevel=1, mtime=0) if zipped else lines
 
     def encode(batch: Any) -> tuple[list[str], Any]:
-        batch, last = (_rounded(batch, predicted, added), 0) if added else (batch, predicted)
+        places = range(batch.num_columns - added - predicted, batch.num_columns - added)
         if delimiter is None:
-            return batch.schema.names, packed(json_lines(batch, last))
-        return batch.schema.names, packed(delimited_lines(batch, delimiter, last))
+            return batch.schema.names, packed(json_lines(batch, places))
+        return batch.schema.names, packed(delimited_lines(batch, delimiter, places))
 
     def write(encoded: tuple[list[str], Any]) -> None:
         nonlocal header_due
@@ -121,16 +118,6 @@ def _text_writer(stream: Any, suffix: str, predicted: int, added: int, zipped: b
         write_all(stream, lines)
 
     return Writer(encode, write)
-
-
-def _rounded(batch: Any, predicted: int, added: int) -> Any:
-    """Round the predicted columns here, as lines do that only for columns that come last."""
-    for place in range(batch.num_columns - added - predicted, batch.num_columns - added):
-        values = to_numpy(batch.column(place)).astype(float)
-        scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(np.where(values, abs(values), 1))))
-        rounded = to_arrow(np.rint(values * scale) / scale)
-        batch = batch.set_column(place, batch.schema.names[place], rounded)
-    return batch
 
 
 def write_all(stream: Any, data: Any) -> None:

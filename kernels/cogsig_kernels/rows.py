@@ -30,7 +30,7 @@ _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 _LOWEST = -46
 _POWERS = 10.0 ** np.arange(_LOWEST, 53)
 _WIDEST_NUMBER = 56
-_BYTE = np.uint64(8)
+_ONE, _BYTE = np.uint64(1), np.uint64(8)
 _EACH_BYTE = np.uint64(0x0101010101010101)
 
 
@@ -40,11 +40,12 @@ def join_rows(
     data: Bytes,
     styles: Ints,
     numbers: Floats,
+    before: int,
     glue_offsets: Ints32,
     glue: Bytes,
     delimiter: int,
 ) -> Bytes:
-    """One line a row: its text cells, then its finite `numbers` (columns × rows).
+    """One line a row: `before` text cells, its finite `numbers` (columns × rows), the other texts.
 
     `offsets` and `data` hold the text cells column after column, and `styles` how each column
     is escaped. Piece `c` of `glue` goes before column `c`, and the last piece ends the row.
@@ -59,7 +60,8 @@ def join_rows(
         escaped + numbers.shape[1] * each_row + unusual * _WIDEST_NUMBER + SLACK, np.uint8
     )
     views = octets(data), octets(glue), octets(out)
-    return out[: _fill(offsets, data, styles, numbers, spelt, glue_offsets, delimiter, out, views)]
+    size = _fill(offsets, data, styles, numbers, before, spelt, glue_offsets, delimiter, out, views)
+    return out[:size]
 
 
 @borrowing_kernel
@@ -68,6 +70,7 @@ def _fill(
     data: Bytes,
     styles: Ints,
     numbers: Floats,
+    before: int,
     spelt: Hashes,
     glue_offsets: Ints32,
     delimiter: int,
@@ -75,30 +78,32 @@ def _fill(
     views: tuple[Hashes, Hashes, Hashes],
 ) -> int:
     rows, texts = numbers.shape[1], len(styles)
-    columns = texts + len(numbers)
     cells, pieces, target = views
     at = 0
     for row in range(rows):
-        for column in range(texts):
-            at = copy(pieces, glue_offsets[column], glue_offsets[column + 1], target, at)
+        piece = np.uint64(0)
+        for column in range(texts + 1):
+            for place in range(len(numbers) if column == before else 0):
+                at = copy(pieces, glue_offsets[piece], glue_offsets[piece + _ONE], target, at)
+                piece += _ONE
+                text = spelt[place, row]
+                if text:
+                    target[np.uint64(at)] = text
+                    at += 7 + (text >> np.uint64(56) > 0)
+                else:
+                    at = _any_decimal(np.float64(numbers[place, row]), out, at)
+            at = copy(pieces, glue_offsets[piece], glue_offsets[piece + _ONE], target, at)
+            piece += _ONE
+            if column == texts:  # That piece has ended the row.
+                break
             cell = np.uint64(column * rows + row)
-            first, stop = offsets[cell], offsets[cell + np.uint64(1)]
+            first, stop = offsets[cell], offsets[cell + _ONE]
             if styles[column] == JSON_STRING:
                 at = _json_string(data, first, stop, out, at)
             elif styles[column] == DELIMITED and _may_need_quotes(cells, first, stop, delimiter):
                 at = _delimited_cell(data, first, stop, delimiter, out, at)
             else:
                 at = copy(cells, first, stop, target, at)
-        for place in range(len(numbers)):
-            piece = np.uint64(texts + place)
-            at = copy(pieces, glue_offsets[piece], glue_offsets[piece + np.uint64(1)], target, at)
-            text = spelt[place, row]
-            if text:
-                target[np.uint64(at)] = text
-                at += 7 + (text >> np.uint64(56) > 0)
-            else:
-                at = _any_decimal(np.float64(numbers[place, row]), out, at)
-        at = copy(pieces, glue_offsets[columns], glue_offsets[columns + 1], target, at)
     return at
 
 

@@ -278,3 +278,19 @@ def test_writing_agrees_with_the_csv_and_json_modules(tmp_path_factory, rows):
     for found in (from_csv, from_json):
         expected = [(text, pytest.approx(number, rel=5.1e-6, abs=0)) for text, number in rows]
         assert [(text, float(number)) for text, number in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("a.csv", 'Go,1.50000,-0.0000250000,210.000,"a,b",2'),
+        ("a.jsonl", '{"w":"Go","x":1.50000,"y":-0.0000250000,"z":210.000,"t":"a,b","n":2}'),
+    ],
+)
+def test_added_columns_leave_the_predictions_digits_as_they_are(tmp_path, name, line):
+    predicted = {"x": 1.5, "y": -2.5e-5, "z": 210}
+    columns = {key: pa.array([value] * 2, pa.float32()) for key, value in predicted.items()}
+    batch = pa.record_batch({"w": ["Go"] * 2, **columns, "t": ["a,b"] * 2, "n": [2] * 2})
+    with table_writer(tmp_path / name, predicted=3, added=2) as writer:
+        writer.write(writer.encode(batch))
+    assert (tmp_path / name).read_text().splitlines()[-2:] == [line] * 2
