@@ -40,10 +40,12 @@ def without_headers(
     # among numbers, or above its own column of sentences.
     only_names, misplaced = suspects, suspects[:0]
     for column, name in zip(chunk.batch.columns, own, strict=True):
-        only_names = _among(known, column, only_names)
-        if _holds_numbers(column):
+        if _holds_numbers(column):  # A row of known names has one here too.
+            only_names = suspects[:0]
             misplaced = np.union1d(misplaced, _among(known, column, suspects))
-        elif _holds_sentences(column):
+            continue
+        only_names = _among(known, column, only_names)
+        if _holds_sentences(column):
             misplaced = np.union1d(misplaced, _among({name}, column, suspects))
     keep = np.ones(len(chunk), bool)
     for row in np.union1d(only_names, misplaced).tolist():
