@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -21,18 +21,7 @@ from cogsig_kernels.jit import Flags, Ints
 
 SPACE_AFTER, PRINTED_FORM = "space_after", "printed_form"
 CONLL_SUFFIXES = (".conllu", ".conllup", ".conll", ".iob", ".iob2", ".bio")
-_UD_COLUMNS = (
-    "word_id",
-    "word",
-    "lemma",
-    "upos",
-    "xpos",
-    "feats",
-    "head",
-    "deprel",
-    "deps",
-    "misc",
-)
+_UD_COLUMNS = "word_id word lemma upos xpos feats head deprel deps misc"
 _TAG_COLUMNS = {2: ["word", "tag"], 4: ["word", "pos", "chunk", "ner"]}
 _NEW_DOCUMENT, _NEW_UD_DOCUMENT, _SENTENCE_NAME = "-DOCSTART-", "# newdoc", "# sent_id"
 _NO_TOKEN = r"^(?:-DOCSTART-|# ?(?:id |[\w.]+(?: id)? = |newdoc|newpar|(?:begin|end) document))"
@@ -54,6 +43,9 @@ class ConllShape:
     tells_spaces: bool = False
 
 
+CONLL_U = ConllShape(_UD_COLUMNS.split(), is_universal=True)
+
+
 def conll_shape(sample: str, suffix: str, expected: Collection[str]) -> ConllShape | None:
     """The columns of a file that begins with `sample`, if it is in one of these formats."""
     if declared := _DECLARED_COLUMNS.match(sample):
@@ -61,7 +53,7 @@ def conll_shape(sample: str, suffix: str, expected: Collection[str]) -> ConllSha
         if "word" in names:
             return ConllShape(names, "word_id" in names, "misc" in names and _NO_SPACE in sample)
     if suffix == ".conllu" or _FIRST_UD_WORD.match(sample):
-        return ConllShape(list(_UD_COLUMNS), True, _NO_SPACE in sample)
+        return replace(CONLL_U, tells_spaces=_NO_SPACE in sample)
     lines = sample[: 200 * _SAMPLE_LINES].split("\n")[:_SAMPLE_LINES]
     lines = [line for line in lines[: max(len(lines) - 1, 1)] if not re.match(_NO_TOKEN, line)]
     rows = [line.split("\t" if "\t" in line else None) for line in map(str.strip, lines) if line]

@@ -1,20 +1,19 @@
 """Dependency parses of a table's own sentences, from spaCy or from CoNLL-U."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.notes import Notes
+from cogsig_infer.tables.conll import CONLL_U, PRINTED_FORM, open_conll
 from cogsig_infer.tables.decoding import text_blocks
 from cogsig_infer.words import wording
 
 SPACY_MODEL = "en_core_web_sm"
-_CONLLU_COLUMNS = 10
-_WORD_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 
 class NoParserError(CogsigError):
@@ -156,48 +155,34 @@ def _parse_with_spacy(sentences: Sequence[Sequence[str]], entities: bool) -> lis
 def read_conllu(path: Path) -> Iterator[tuple[list[str], Parse]]:
     """Each sentence's words as written, a contraction being one, and its parse."""
     try:
-        lines = re.split(r"\r\n?|\n", "".join(text_blocks(path, str(path), None)))
+        table = open_conll(str(path), CONLL_U, text_blocks(path, str(path), None), Notes()).whole()
     except OSError as error:
         raise CogsigError(f"Cannot read {path}: {error.strerror}.") from error
-    block: list[tuple[int, list[str]]] = []
-    for number, line in enumerate([*lines, ""], 1):
-        if line.strip() and not line.startswith("#"):
-            block.append((number, line.split("\t")))
-        elif block and not line.strip():
-            yield _conllu_sentence(path, block)
-            block = []
+    rows = zip(table.rows.tolist(), table.batch.to_pylist(), strict=True)
+    for _, sentence in groupby(rows, lambda row: row[1]["sentence_id"]):
+        yield _conllu_sentence(path, dict(sentence))
 
 
-def _conllu_sentence(path: Path, block: list[tuple[int, list[str]]]) -> tuple[list[str], Parse]:
-    def malformed(number: int, cause: str) -> CogsigError:
-        return CogsigError(f"{path}, line {number}: {cause}. Give a dependency parse in CoNLL-U.")
+def _conllu_sentence(path: Path, rows: dict[int, dict[str, str]]) -> tuple[list[str], Parse]:
+    """`rows` are by their line. The first token of a contraction has it as its printed form."""
 
-    words: list[str] = []
-    rows: list[tuple[int, list[str], int]] = []
-    contraction_end = 0
-    for number, cells in block:
-        identity = _WORD_ID.fullmatch(cells[0])
-        if len(cells) != _CONLLU_COLUMNS or identity is None:
-            raise malformed(number, "expected a word's number and nine more cells, between tabs")
-        if identity[2] == "-":
-            words.append(cells[1])
-            contraction_end = int(identity[3])
-        elif identity[2] is None:
-            if int(identity[1]) != len(rows) + 1:
-                raise malformed(number, f"expected word {len(rows) + 1}, or a blank line")
-            if int(identity[1]) > contraction_end:
-                words.append(cells[1])
-            rows.append((number, cells, len(words) - 1))
+    def malformed(line: int, cause: str) -> CogsigError:
+        return CogsigError(f"{path}, line {line}: {cause}. Give a dependency parse in CoNLL-U.")
+
+    forms, printed = ([row[name] for row in rows.values()] for name in ("word", PRINTED_FORM))
+    words, spans = list(filter(None, printed)), _spans(forms)
+    if wording(words) != wording(forms):  # As `du` is for `de le`, so both lie on all of it.
+        of_words = _spans(words)
+        spans = [of_words[count - 1] for count in accumulate(map(bool, printed))]
     heads = {str(head): head - 1 for head in range(len(rows) + 1)}
-    spans, own_spans = _spans(words), _spans([cells[1] for _, cells, _ in rows])
-    spelt_out = wording(words) == wording(cells[1] for _, cells, _ in rows)
-    tokens = []
-    for (number, cells, word), own_span in zip(rows, own_spans, strict=True):
-        _, form, _, upos, xpos, features, head, relation, _, _ = cells
-        if head not in heads or upos == "_":
-            raise malformed(number, "this word lacks a UPOS tag, or a HEAD in its sentence")
-        span = own_span if spelt_out else spans[word]
-        tokens.append(Token(form, upos, xpos, features, heads[head], relation, span))
+    tokens: list[Token] = []
+    for (line, row), span in zip(rows.items(), spans, strict=True):
+        if int(row["word_id"]) != len(tokens) + 1:
+            raise malformed(line, f"expected word {len(tokens) + 1}, or a blank line")
+        if row["head"] not in heads or row["upos"] == "_":
+            raise malformed(line, "this word lacks a UPOS tag, or a HEAD in its sentence")
+        tags = row["upos"], row["xpos"], row["feats"]
+        tokens.append(Token(row["word"], *tags, heads[row["head"]], row["deprel"], span))
     if not any(token.head < 0 for token in tokens):
-        raise malformed(block[0][0], "this sentence has no root")
+        raise malformed(min(rows), "this sentence has no root")
     return words, Parse(tokens)

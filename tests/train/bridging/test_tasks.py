@@ -213,7 +213,7 @@ def test_contractions_that_are_not_spelt_out(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("1 Go _ VERB", "line 1: expected a word's number"),
+        ("1 Go _ VERB", "line 1: expected 10 cells between tabs"),
         (conllu("Go", "VERB/VB/7/root"), "line 1: .* HEAD"),
         (conllu("Go", "VERB/VB/1/root"), "no root"),
         (conllu("Go", "VERB/VB/0/root") * 2, "line 2: expected word 2"),
