@@ -17,42 +17,32 @@ _PADDING = " " * SLACK
 
 def delimited_header(names: list[str], delimiter: str) -> bytes:
     header = pa.RecordBatch.from_arrays([from_list([name]) for name in names], names)
-    return delimited_lines(header, delimiter, range(0)).tobytes()
+    return text_lines(header, delimiter, range(0)).tobytes()
 
 
-def delimited_lines(batch: Any, delimiter: str, predicted: range) -> Bytes:
-    """The `predicted` columns are rounded to `rows.DIGITS` digits; the rest are exact."""
-    texts = [_as_text(column, "") for n, column in enumerate(batch.columns) if n not in predicted]
-    glue = ["", *[delimiter] * (batch.num_columns - 1), "\n"]
-    return _join(batch, predicted, texts, [rows.DELIMITED] * len(texts), glue, delimiter)
+def text_lines(batch: Any, delimiter: str | None, predicted: range) -> Bytes:
+    """JSON Lines, if there is no `delimiter`.
 
-
-def json_lines(batch: Any, predicted: range) -> Bytes:
-    cells = [_as_json(column) for n, column in enumerate(batch.columns) if n not in predicted]
-    keys = [json.dumps(name, ensure_ascii=False) + ":" for name in batch.schema.names]
-    glue = ["{" + keys[0], *("," + key for key in keys[1:]), "}\n"]
-    texts, styles = [text for text, _ in cells], [style for _, style in cells]
-    return _join(batch, predicted, texts, styles, glue, ",")
-
-
-def _join(
-    batch: Any,
-    predicted: range,
-    texts: list[Strings],
-    styles: list[int],
-    glue: list[str],
-    mark: str,
-) -> Bytes:
+    The `predicted` columns are rounded to `rows.DIGITS` digits; the rest are exact.
+    """
+    exact = [column for place, column in enumerate(batch.columns) if place not in predicted]
+    if delimiter:
+        cells = [(_as_text(column, ""), rows.DELIMITED) for column in exact]
+        glue = ["", *[delimiter] * (batch.num_columns - 1), "\n"]
+    else:
+        cells = list(map(_as_json, exact))
+        keys = [json.dumps(name, ensure_ascii=False) + ":" for name in batch.schema.names]
+        glue = ["{" + keys[0], *("," + key for key in keys[1:]), "}\n"]
     numbers = np.empty((len(predicted), batch.num_rows), np.float32)
     for values, place in zip(numbers, predicted, strict=True):
         values[:] = to_numpy(batch.column(place))
     return rows.join_rows(
-        *string_buffers(pa.concat_arrays([*texts, from_list([_PADDING])])),
-        np.array(styles, np.int64),
+        *string_buffers(pa.concat_arrays([*(text for text, _ in cells), from_list([_PADDING])])),
+        np.array([style for _, style in cells], np.int64),
         numbers,
         predicted.start,
         *string_buffers(from_list([*glue, _PADDING])),
-        ord(mark),
+        ord(delimiter or ","),
     )
 
 

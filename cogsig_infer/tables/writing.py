@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from cogsig_infer.atomic import is_device, new_file
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.tables.lines import delimited_header, delimited_lines, json_lines
+from cogsig_infer.tables.lines import delimited_header, text_lines
 from cogsig_infer.tables.opening import format_suffix
 from cogsig_infer.tables.table import one_batch, widened
 from cogsig_infer.tables.workbook import SheetWriter
@@ -80,15 +80,12 @@ def table_writer(
             sheet = SheetWriter(draft, stack.enter_context(TemporaryDirectory()))
             yield Writer(_unchanged, stack.enter_context(closing(sheet)).write_batch)
         elif suffix == ".parquet":
-            yield Writer(
-                _unchanged,
-                stack.enter_context(closing(_Parquet(draft, 0 if added else predicted))).write,
-            )
+            parquet = _Parquet(draft, 0 if added else predicted)
+            yield Writer(_unchanged, stack.enter_context(closing(parquet)).write)
         else:
+            file = stack.enter_context(draft.open("wb"))
             zipped = Path(target).suffix.lower() == ".gz"
-            yield _text_writer(
-                stack.enter_context(draft.open("wb")), suffix, predicted, added, zipped
-            )
+            yield _text_writer(file, suffix, predicted, added, zipped)
 
 
 def _unchanged(batch: Any) -> Any:
@@ -105,9 +102,7 @@ def _text_writer(stream: Any, suffix: str, predicted: int, added: int, zipped: b
 
     def encode(batch: Any) -> tuple[list[str], Any]:
         places = range(batch.num_columns - added - predicted, batch.num_columns - added)
-        if delimiter is None:
-            return batch.schema.names, packed(json_lines(batch, places))
-        return batch.schema.names, packed(delimited_lines(batch, delimiter, places))
+        return batch.schema.names, packed(text_lines(batch, delimiter, places))
 
     def write(encoded: tuple[list[str], Any]) -> None:
         nonlocal header_due
