@@ -6,7 +6,7 @@ from pathlib import Path
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.sources import is_corpus
 from cogsig_infer.notes import Notes
-from cogsig_infer.prediction.ledger import is_output
+from cogsig_infer.prediction.ledger import output_folders
 from cogsig_infer.prediction.rejects import lists_rejects
 from cogsig_infer.tables.conll import CONLL_SUFFIXES
 from cogsig_infer.tables.decoding import STANDARD_INPUT
@@ -55,7 +55,7 @@ def _data_files(folder: Path, notes: Notes, rejects: str | Path | None) -> list[
     files: list[str | Path] = []
     for path in _files_in(folder, notes, set()):
         is_named = rejects is not None and Path(rejects).exists() and path.samefile(rejects)
-        if is_output(path) or (is_named and lists_rejects(path)):
+        if output_folders(path) or (is_named and lists_rejects(path)):
             notes.omit("file", "that an earlier run wrote", str(path))
         else:
             files.append(path)

@@ -45,12 +45,7 @@ class Ledger:
 
     def has(self, path: Path) -> bool:
         """Whether `path` is an output in this folder."""
-        # The folder, or one inside it, may be a link. So try the names as given and as followed.
-        views = ((self, absolute(path)), (Ledger(self.folder.resolve()), path.resolve()))
-        return any(
-            own.is_relative_to(absolute(ledger.folder)) and ledger._file(own, _ENTRY).is_file()
-            for ledger, own in views
-        )
+        return self.folder.resolve() in map(Path.resolve, output_folders(path))
 
     def outputs(self) -> set[Path]:
         entries = (self.folder / LEDGER).rglob(f"*{_ENTRY}")
@@ -105,10 +100,10 @@ class Ledger:
         return self.folder / LEDGER / f"{name}{ending}"
 
 
-def is_output(path: Path) -> bool:
-    """Whether any run wrote `path`. Its folder may hold inputs too."""
-    folders = absolute(path).parents
-    return any(Ledger(folder).has(path) for folder in folders if (folder / LEDGER).is_dir())
+def output_folders(path: Path) -> list[Path]:
+    """The folders whose ledgers have `path` as an output. They may hold inputs too."""
+    folders = (folder for folder in absolute(path).parents if (folder / LEDGER).is_dir())
+    return [folder for folder in folders if Ledger(folder)._file(path, _ENTRY).is_file()]
 
 
 def absolute(path: Path) -> Path:
