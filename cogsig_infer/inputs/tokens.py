@@ -42,27 +42,15 @@ def printed_rows(
 ) -> Iterator[WordRows]:
     """As `word_rows`, with the language told and any split tokens joined."""
     if opened.from_lists:
-        return _of_lists(opened, teller, only)
-    if only is None:
-        parts = _with_every_key(word_rows(opened), opened)
-    else:
-        spacing = (name for name in (SPACE_AFTER, PRINTED_FORM) if name in opened.table.names)
-        parts = word_rows(opened, [*only, *spacing])
-    return joined_rows(teller.along(parts), opened.options.notes)
-
-
-def _with_every_key(parts: Iterator[WordRows], opened: Input) -> Iterator[WordRows]:
-    """All columns are to go to the output, so a key of JSON that comes too late is an error."""
-    left_out = opened.options.notes.left_out
-    earlier = len(left_out)
-    for part in parts:
-        for omission in left_out[earlier:]:
-            if omission.reason == LATE_KEY:
-                raise CogsigError(
-                    f"{omission.where} is a key {LATE_KEY}, so the output would lack it. "
-                    "Give it to the first line too, as null."
-                )
-        earlier = len(left_out)
+        yield from _of_lists(opened, teller, only)
+        return
+    if only is not None:
+        only = [*only, *(n for n in (SPACE_AFTER, PRINTED_FORM) if n in opened.table.names)]
+    notes, earlier = opened.options.notes, len(opened.options.notes.left_out)
+    for part in joined_rows(teller.along(word_rows(opened, only)), notes):
+        late = [one.where for one in notes.left_out[earlier:] if one.reason == LATE_KEY]
+        if late and only is None:  # All columns are to go to the output, which would lack this one.
+            raise CogsigError(f"{late[0]} is a key {LATE_KEY}. Give it to line 1 too, as null.")
         yield part
 
 

@@ -261,7 +261,7 @@ def test_a_word_table_loses_no_late_key(tmp_path, monkeypatch, predictor, line):
     rows[line - 1]["mood"] = "calm"
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
     out = tmp_path / "out.csv"
-    with pytest.raises(CogsigError, match=f"line {line}: mood is a key .* first line too, as null"):
+    with pytest.raises(CogsigError, match=f"line {line}: mood is a key .* line 1 too, as null"):
         predict_files(path, out, predictor)
     assert predict_files(path, out, predictor, level="sentence") == 40  # It has no such columns.
     rows[0]["mood"] = None
