@@ -22,7 +22,7 @@ from cogsig_infer.recordings.preparing import open_pooled
 from cogsig_infer.tables import Chunk, find_column, plain_name
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Floats
+from cogsig_kernels.jit import Floats, Ints
 
 ZUCO = "zuco1-binned"
 EYE = ("FFD", "FPD", "NFIX", "FP", "MFD", "TFD", "NR", "RRP", "TRD", *CONTEXT)
@@ -55,6 +55,13 @@ class SignalTable:
     """For measures in units that the user named, what turns them into the natural ones."""
     prepared: Prepared | None = None
     """The recordings that it was pooled from, if it was."""
+    items: Ints | None = None
+    """For a table without words, the number of each sentence's item. A sentence is then one item
+    in one condition, its rows are its regions, and their words are empty."""
+
+    @property
+    def has_words(self) -> bool:
+        return self.items is None
 
     @property
     def source(self) -> str:
