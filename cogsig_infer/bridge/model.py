@@ -215,7 +215,7 @@ class Bridge:
     def _rows(self, table: SignalTable, scores: BridgeScores) -> Any:
         words, attention = table.words, scores.attention
         if self.per_word:
-            ids = table.chunk.batch.select(list(dict.fromkeys(table.layout.names)))
+            ids = table.chunk.batch.select(list(filter(None, table.layout.names)))
             attention = attention[words.sentence_of_word]
         else:
             ids = table.chunk.batch.select(table.layout.keys).take(to_arrow(words.offsets[:-1]))

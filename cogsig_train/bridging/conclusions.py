@@ -38,7 +38,8 @@ def in_words(items: Sequence[str]) -> str:
 
 
 def _beyond_the_text(finding: Finding, effects: Effects) -> list[str]:
-    carriers, adjusted = finding.carriers, f"Adjusted for {in_words(effects.confounds)}"
+    carriers, confounds = finding.carriers, in_words(effects.confounds)
+    adjusted = f"Adjusted for {confounds}" if confounds else "With nothing adjusted for"
     if not carriers:
         lines = [f"{adjusted}, no signal is shown to carry it."]
     elif finding.leader:
@@ -49,7 +50,7 @@ def _beyond_the_text(finding: Finding, effects: Effects) -> list[str]:
             lines.append(f"It also shows in {_named(others)}.")
     else:
         lines = [f"{adjusted}, it shows in {_named(carriers)}, but no signal clearly leads."]
-    if explanation := _explanation(finding, effects):
+    if confounds and (explanation := _explanation(finding, effects)):
         lines.append(explanation)
     if ORDER in effects.defining and carriers:
         lines.append("The table is sorted by this label; that is taken not to be recording order.")

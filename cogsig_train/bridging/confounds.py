@@ -70,18 +70,22 @@ class Adjustment:
     notes: list[str]
 
 
-def text_confounds(words: Words, length_and_frequency: Floats) -> list[Confound]:
-    length, frequency = length_and_frequency.astype(np.float64).T
+def text_confounds(words: Words, length_and_frequency: Floats | None) -> list[Confound]:
+    """A table without words has no lengths or frequencies, and places only if it has regions."""
     place, size = words.positions.astype(np.float64), words.lengths[words.sentence_of_word]
+    # Readers start up on a sentence's first word, and wrap up on its last.
+    edges = [1.0 * (place == 0), 1.0 * (place == size - 1), place / size, np.log(size)]
+    of_place = Confound(PLACE, place, extras=edges, interacts=True)
+    if length_and_frequency is None:
+        return [of_place] if place.any() else []
+    length, frequency = length_and_frequency.astype(np.float64).T
     punctuation = to_numpy(pc.utf8_length(words.text)) - np.nan_to_num(length)
     # The last word's full stop would, in a sentence's mean, only tell that sentence's length.
     punctuation[(place == size - 1) & ~np.isnan(length)] = 0
-    # Readers start up on a sentence's first word, and wrap up on its last.
-    edges = [1.0 * (place == 0), 1.0 * (place == size - 1), place / size, np.log(size)]
     return [
         Confound(LENGTH, length, extras=[punctuation], interacts=True),
         Confound(FREQUENCY, frequency, interacts=True),
-        Confound(PLACE, place, extras=edges, interacts=True),
+        of_place,
     ]
 
 
@@ -120,7 +124,7 @@ def adjustment_for(
         if examples.meaning == OWN_COLUMN and not defining
         if _ALIKE < likeness.get(name, 0) == max(likeness.values())
     ]
-    if len(defining) == len(text):  # They cannot be told apart, so one must stand for all.
+    if len(defining) == len(CONFOUNDS):  # They cannot be told apart, so one must stand for all.
         defining = [examples.defined_by or defining[0]]
     confounds = [confound for confound in text if confound.name not in defining]
     confounds += [column for column in columns if column.name != examples.name]
@@ -136,7 +140,7 @@ def adjustment_for(
     return Adjustment(confounds, defining, notes)
 
 
-def word_terms(confounds: Sequence[Confound], units: int) -> Doubles:
+def word_terms(confounds: Sequence[Confound], words: int, units: int) -> Doubles:
     """Words × terms to regress on: the fewer the `units` to fit, the fewer the bends.
 
     No term depends on the label or on a signal.
@@ -145,7 +149,7 @@ def word_terms(confounds: Sequence[Confound], units: int) -> Doubles:
     terms = [term for confound in confounds for term in confound.terms(bends)]
     of_text = [one.centred for one in confounds if one.interacts]
     terms += [first * second for first, second in combinations(of_text, 2) if bends]
-    return np.column_stack(terms)
+    return np.column_stack(terms) if terms else np.empty((words, 0))
 
 
 def label_unevenness(examples: Examples) -> float:

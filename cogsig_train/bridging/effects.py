@@ -67,7 +67,8 @@ def measure_effects(
     sentences = np.unique(examples.groups, return_inverse=True)[1][examples.example_of_unit]
     confounds = adjustment.confounds
     # All of them together, and then each by itself.
-    terms = [word_terms(some, len(labels)) for some in (confounds, *([one] for one in confounds))]
+    choices = [confounds, *([one] for one in confounds)]
+    terms = [word_terms(some, len(inputs.values), len(labels)) for some in choices]
     readers = Readers.of(examples, inputs.readers, sentences) if inputs.readers else None
 
     effects = [Effect(signal) for signal in inputs.signals]

@@ -33,8 +33,8 @@ class Experiment:
     examples: Examples
     inputs: SignalSet
     adjustment: Adjustment
-    text: Floats
-    """Each word's length and frequency."""
+    text: Floats | None
+    """Each word's length and frequency, if the table has words."""
     fixation: Floats | None
     """For EEG, each word's fixation probability."""
     seed: int
@@ -98,7 +98,8 @@ def _measure(
     splits = [one.trial.split for one in fitted]
     scores[MAJORITY] = np.array([majority_score(split) for split in splits])
     for model, values in ((LOGISTIC, inputs.values), (TEXT, experiment.text)):
-        scores[model] = np.array([logistic_score(s, unit_features(s, values)) for s in splits])
+        if values is not None:
+            scores[model] = np.array([logistic_score(s, unit_features(s, values)) for s in splits])
 
     # Signals are ranked on the training sentences, so that the test ones choose nothing.
     seen = trainer.run(fitted, [one.trial.sentences(one.trial.split.train) for one in fitted])

@@ -13,6 +13,7 @@ from cogsig_infer.measures import is_erp
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.text.parses import SPACY_MODEL
 from cogsig_train.bridging.baselines import text_features
+from cogsig_train.bridging.conclusions import in_words
 from cogsig_train.bridging.confounds import (
     adjustment_for,
     column_confound,
@@ -23,7 +24,7 @@ from cogsig_train.bridging.experiment import Experiment
 from cogsig_train.bridging.folder import Plan, Run, fingerprint
 from cogsig_train.bridging.folds import FOLDS, why_unlearnable
 from cogsig_train.bridging.labels.examples import Examples, Labeller, UnavailableTaskError
-from cogsig_train.bridging.labels.tasks import TASKS, task_named
+from cogsig_train.bridging.labels.tasks import CONFOUNDS, TASKS, task_named
 from cogsig_train.bridging.labels.word_lists import COMMON_WORDS
 from cogsig_train.bridging.loading import BridgeData
 from cogsig_train.bridging.trainer import Trainer
@@ -44,7 +45,7 @@ def plan_experiments(
     """Each task on each signal set, and the reason for each that cannot run."""
     table, labeller, labels = data.table, data.labeller, data.labels
     labelled, left_out = _label(labeller, tasks, labels, seed)
-    text = text_features(table.words, labeller.language)
+    text = text_features(table.words, labeller.language) if table.has_words else None
     of_text = text_confounds(table.words, text)
     of_columns = [
         column_confound(labeller.column(name), len(table.words))
@@ -73,6 +74,8 @@ def plan_experiments(
         experiments.append(experiment)
     if not experiments:
         name, reason = next(iter(left_out.items()))
+        if len(left_out) > 1 and set(left_out.values()) == {reason}:
+            name = "any task"
         raise CogsigError(f"Cannot run {name}. {reason}")
     return experiments, left_out
 
@@ -82,7 +85,21 @@ def describe(
 ) -> Plan:
     table, first, versions = data.table, experiments[0], _versions()
     notes = [*table.notes, *(note for inputs in data.sets for note in inputs.notes)]
-    notes += frequency_notes(first.text, data.labeller.language)
+    known = [confound.name for confound in text_confounds(table.words, first.text)]
+    unknown = [name for name in CONFOUNDS.values() if name not in known]
+    if first.text is not None:
+        notes += frequency_notes(first.text, data.labeller.language)
+    else:
+        notes.append(
+            f"The table has no column of words, so {in_words(unknown)} could not be worked out "
+            "and adjusted for, and a signal that only follows them may be named. "
+            "--adjust COLUMN takes your own measures of them."
+        )
+    content = (
+        table.words.sentences()
+        if table.items is None
+        else table.items[table.words.sentence_of_word]
+    )
     notes += [note for experiment in experiments for note in experiment.adjustment.notes]
     if not table.find("FP") and any(set(inputs.signals) <= set(EEG) for inputs in data.sets):
         notes.append("The table has no FP column, so EEG is not set beside fixation probability.")
@@ -91,7 +108,8 @@ def describe(
             "name": table.name,
             "sentences": table.words.sentence_count,
             "words": len(table.words),
-            "fingerprint": fingerprint(table.words.sentences()),
+            "fingerprint": fingerprint(content),
+            "unknown_confounds": unknown,
         },
         settings={
             "seed": first.seed,
@@ -104,7 +122,7 @@ def describe(
         runs=list(map(_run_of, experiments)),
         left_out=left_out,
         notes=list(dict.fromkeys(notes)),
-        sources=_sources(data.labeller),
+        sources=_sources(data.labeller) if table.has_words else {},
         versions=versions,
     )
 

@@ -128,7 +128,7 @@ class SignalSet:
         """All rows but punctuation and clitics that only repeat the word before, as in ZuCo."""
         repeats = (self._scaled == np.roll(self._scaled, 1, 0)).all(1) & (self.words.positions > 0)
         words = self.words.text.filter(to_arrow(repeats)).to_pylist()
-        repeats[repeats] = [not lookup_form(word) for word in words]
+        repeats[repeats] = [bool(word) and not lookup_form(word) for word in words]
         return np.asarray(~repeats)
 
     def _neighbours(self, shift: int) -> Ints:

@@ -131,10 +131,9 @@ def train_bridge(
 
     shape = final.trial.shape
     seen = table.words.sentence_of_word[examples.rows]
-    files = {
-        GRAPH: export_graph(as_network(shape, final.weights)),
-        SENTENCES: array_bytes(np.unique(table.words.sentence_hashes()[seen])),
-    }
+    files = {GRAPH: export_graph(as_network(shape, final.weights))}
+    if table.has_words:
+        files[SENTENCES] = array_bytes(np.unique(table.words.sentence_hashes()[seen]))
     if shape.per_word:
         files[TRANSITIONS] = array_bytes(np.vstack([final.weights[name] for name in CRF]))
     manifest = Manifest(

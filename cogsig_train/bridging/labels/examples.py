@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cogsig_infer.bridge.signals import SignalTable
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.text.languages import AUTO, language_code
+from cogsig_infer.text.languages import AUTO, UNLISTED, language_code
 from cogsig_infer.text.parses import NoParserError, Parse, parse_sentences
 from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words, offsets_of
@@ -124,6 +124,8 @@ class Labeller:
     @cached_property
     def language(self) -> str:
         given = None if self.given_language == AUTO else language_code(self.given_language)
+        if not self.table.has_words:
+            return given or UNLISTED
         return str(Teller(given).of_words(self.table.words).language)
 
     @cached_property
@@ -143,6 +145,11 @@ class Labeller:
 
     def task(self, task: Task, seed: int = 0) -> Examples:
         """`seed` picks the words that BShift swaps."""
+        if not self.table.has_words:
+            raise UnavailableTaskError(
+                f"{self.table.name} has no column of words, which the built-in tasks need. "
+                "Name a column to study with --label COLUMN."
+            )
         self._check_language(task)
         parses = self._parsed if task.needs == "parse" else [Parse([])] * len(self._sentences)
         labels = [

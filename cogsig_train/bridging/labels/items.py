@@ -11,7 +11,9 @@ from cogsig_kernels.jit import Hashes, Ints
 
 def sentence_groups(table: SignalTable) -> Hashes:
     """A hash for each sentence. Those of one wording share it, and so does an item's sentence in
-    all its conditions, which may differ in a word or two."""
+    all its conditions, which may differ in a word or two. Without words, only the item counts."""
+    if table.items is not None:
+        return table.items.astype(np.uint64)
     hashes = table.words.sentence_hashes()
     if not (condition := table.find("condition")) or not (item := _item_column(table)):
         return hashes
