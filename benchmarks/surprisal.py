@@ -13,7 +13,8 @@ import transformers
 
 from cogsig_infer import Predictor
 from cogsig_infer.features.exports import DEFAULT_LANGUAGE_MODEL
-from cogsig_infer.inputs.sources import ReadOptions, open_source
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.inputs.word_tables import whole_word_table
 from cogsig_kernels.jit import always_compile
 

@@ -10,12 +10,14 @@ from cogsig_infer.prediction.predictor import Predictor
 if TYPE_CHECKING:
     from cogsig_infer.bridge.model import Bridge
     from cogsig_infer.evaluation import evaluate
+    from cogsig_infer.layouts import describe_layout
     from cogsig_infer.recordings import prepare
     from cogsig_infer.showing import show_file
     from cogsig_infer.showing import showing as show
 
 _LOADED_ON_USE = {
     "Bridge": "bridge.model",
+    "describe_layout": "layouts",
     "evaluate": "evaluation",
     "prepare": "recordings",
     "show": "showing",
@@ -34,6 +36,7 @@ __all__ = [
     "Bridge",
     "CogsigError",
     "Predictor",
+    "describe_layout",
     "evaluate",
     "predict_files",
     "prepare",

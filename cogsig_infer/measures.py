@@ -98,7 +98,10 @@ _GAZE = [
         "nFix",
         "Number of fixations",
         FIXATIONS,
-        ("IA_FIXATION_COUNT", "nFixations", "fixation_count", "WORD_FIXATION_COUNT"),
+        (
+            *("IA_FIXATION_COUNT", "nFixations", "fixation_count", "WORD_FIXATION_COUNT"),
+            "Number_of_fixations",
+        ),
         paper_name="NFIX",
         at_least=("fixProp",),
         adds_up=True,
@@ -140,6 +143,7 @@ _GAZE = [
         (
             *("IA_DWELL_TIME", "total_reading_time", "total_fixation_duration"),
             *("dwell_time", "WORD_TOTAL_READING_TIME", "TFT", "TVT", "dur"),
+            *("total_time", "Total_duration_of_fixations"),
         ),
         paper_name="TFD",
         at_least=("FFD", "GD"),
@@ -167,7 +171,9 @@ _GAZE = [
         ("WORD_SKIP", "IA_SKIP", "firstrun.skip"),
         if_skipped=1.0,
     ),
-    _first_pass("FFD", "First-pass first fixation duration"),
+    _first_pass(
+        "FFD", "First-pass first fixation duration", ("First-pass_first_fixation_duration",)
+    ),
     _first_pass("GD", "First-pass gaze duration"),
     _first_pass("GPT", "First-pass go-past time", ("firstrun.gopast", "gopast")),
     Measure(

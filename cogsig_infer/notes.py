@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cogsig_infer.errors import BadRow
 
@@ -25,6 +25,8 @@ class Omission:
     reason: str
     where: str
     count: int = 1
+    text: str = ""
+    """For a trial, the id of its text, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Notes:
     """For each source, what it was taken for."""
     left_out: list[Omission] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    unused: list[tuple[str, str]] = field(default_factory=list)
+    """The columns whose rows belied their names, each after its source."""
     on_reject: OnReject | None = None
     """With this, bad rows are passed over."""
 
@@ -45,15 +49,20 @@ class Notes:
     def add(self, *lines: str) -> None:
         self.cautions.extend(line for line in dict.fromkeys(lines) if line not in self.cautions)
 
-    def omit(self, what: str, reason: str, where: str, count: int = 1) -> None:
+    def set_aside(self, source: str, column: str, why: str) -> None:
+        """A column has lost the role that its name gave it."""
+        self.unused.append((source, column))
+        self.add(why)
+
+    def omit(self, what: str, reason: str, where: str, count: int = 1, text: str = "") -> None:
         """Omissions that are alike become one, so that a long file does not fill the memory."""
         for place in range(max(len(self.left_out) - _RECENT, 0), len(self.left_out)):
             earlier = self.left_out[place]
             if (earlier.what, earlier.reason, earlier.where) == (what, reason, where):
-                self.left_out[place] = Omission(what, reason, where, earlier.count + int(count))
+                self.left_out[place] = replace(earlier, count=earlier.count + int(count))
                 return
         if count:
-            self.left_out.append(Omission(what, reason, where, int(count)))
+            self.left_out.append(Omission(what, reason, where, int(count), text))
 
     def reject(self, source: str, line: int, reason: str, unit: str = "line") -> None:
         """A bad row: an error, unless the user has asked for a list of them."""

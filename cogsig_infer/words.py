@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cogsig_infer.arrays import Strings, from_list, to_arrow
+from cogsig_infer.arrays import Strings, from_list, to_arrow, to_flags
 from cogsig_infer.errors import CogsigError
 from cogsig_kernels.jit import Flags, Hashes, Ints, Ints32
 
@@ -155,6 +155,11 @@ class Words:
             for sentence in self.sentences()
         )
         return np.frombuffer(b"".join(digests), "<u8")
+
+
+def ends_sentence(words: Strings) -> Flags:
+    """Whether each word ends in a mark that can end a sentence."""
+    return to_flags(pc.match_substring_regex(words, r"""([.!?…。！？؟।]["'”’»)\]]*|<EOS>)$"""))
 
 
 def wording(words: Iterable[str]) -> str:

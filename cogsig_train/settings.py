@@ -9,7 +9,7 @@ from typing import Any, get_args
 from cogsig_infer.bundle import Loss
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.sources import ReadOptions
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.text.languages import language_code
 from cogsig_infer.words import Words

@@ -11,8 +11,10 @@ import numpy as np
 from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import needs_training_extra
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import ReadOptions
+from cogsig_infer.inputs.options import (
+    ReadOptions,
+    split_reading,
+)
 from cogsig_infer.measures import UNKNOWN
 from cogsig_infer.metrics import agreement
 from cogsig_infer.notes import Notes, OnNote
@@ -20,7 +22,6 @@ from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.tables import Source
 from cogsig_infer.text.languages import AUTO
-from cogsig_infer.text.markup.choosing import Markup
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 from cogsig_train.checkpoints import checkpoint_folder, discard
@@ -41,12 +42,6 @@ def train(
     output: str | Path,
     recipe: str = "fast",
     measures: Sequence[str] = (),
-    words: "Source | None" = None,
-    max_left_out: float | None = None,
-    columns: Columns | None = None,
-    encoding: str | None = None,
-    units: str | None = None,
-    markup: Markup = "auto",
     refit: bool = True,
     on_note: OnNote = lambda note: None,
     **options: Any,
@@ -58,29 +53,23 @@ def train(
         output: The bundle's folder. A bundle that is already there is replaced.
         recipe: `fast`, `distilled`, `ensemble`, `lgbm`, `ann` or `cnn`.
         measures: The columns to predict. By default the usual five, else every numeric column.
-        words: Every word of the texts, for a report of fixations.
-        max_left_out: The share of recorded trials that may be left out; by default a fifth.
-        columns: Your column for each role, such as `{"word": "token"}`. Like `encoding` and
-            `units`, it also holds for the files of `text` and `borrow`.
-        encoding: A file's encoding, if it is not recognised.
-        units: The gaze measures' units: `ms`, `samples:RATE` or `cmcl`.
-        markup: That of the files of `text`, as for `predict`.
         refit: Whether to train again on every sentence. Without it, the bundle is the very model
             that was scored.
         on_note: Called with each line that you should know of, such as rows left out.
         **options: `loss`, `language`, `seed`, `device`, `threads`, `progress`, and the recipe's
-            own options, all named as in the command.
+            own options, all named as in the command. Also how to read the files, such as `layout`
+            and `columns`, which hold for those of `text` and `borrow` too.
 
     Returns:
         The bundle. Its manifest has the held-out scores.
     """
+    for_reading, options = split_reading(options)
     own = choose_recipe(recipe, **options).options  # A mistake shows before any data is read.
     text, borrow = getattr(own, "text", ()), getattr(own, "borrow", ())
     check_target(output)
-    reading = ReadOptions.of(columns, encoding, units, markup=markup)
-    corpora = read_corpora(
-        data, measures, reading.pooling(words, max_left_out), others=[*text, *borrow]
-    )
+    reading = ReadOptions.of(**for_reading)
+    corpora = read_corpora(data, measures, reading, others=[*text, *borrow])
+    reading = replace(reading, words=None)  # Those are the words of `data` alone.
     chosen = choose_recipe(recipe, corpora, **options)
     note_language(corpora, chosen.settings.language, reading.notes)
     reading.notes.tell(on_note)

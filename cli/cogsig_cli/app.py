@@ -8,6 +8,7 @@ from cogsig_cli.bridge import bridge
 from cogsig_cli.evaluate import evaluate
 from cogsig_cli.features import compare_features
 from cogsig_cli.info import info
+from cogsig_cli.layout import layout
 from cogsig_cli.predict import predict
 from cogsig_cli.prepare import prepare
 from cogsig_cli.show import show
@@ -24,6 +25,7 @@ app = typer.Typer(
 app.command()(predict)
 app.command()(show)
 app.command()(evaluate)
+app.command()(layout)
 app.command()(prepare)
 app.command()(train)
 app.command()(compare_features)

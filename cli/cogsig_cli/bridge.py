@@ -32,6 +32,7 @@ Window = Annotated[
 ]
 
 
+@options.takes(options.READING)
 def bridge(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The study's folder.")
@@ -50,7 +51,11 @@ def bridge(
         ),
     ] = None,
     label: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Make a task of this column.")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Make a task of this column. Add =frequency, =length or =place if it is one.",
+        ),
     ] = None,
     adjust: Annotated[
         list[str] | None,
@@ -70,14 +75,10 @@ def bridge(
     connectives: Connectives = None,
     language: options.Language = "auto",
     window: Window = None,
-    words: options.Words = None,
-    max_left_out: options.MaxLeftOut = None,
-    units: options.Units = None,
-    column: options.Column = None,
-    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
+    **reading: Any,
 ) -> None:
     """Find which signals carry which linguistic properties, and write a report."""
     from cogsig_infer.bridge.signals import ZUCO
@@ -99,15 +100,11 @@ def bridge(
             connectives=options.names(connectives),
             language=language,
             window=window,
-            columns=options.roles(column),
-            words=words,
-            max_left_out=max_left_out,
-            units=units,
-            encoding=encoding,
             seed=seed,
             device=device,
             threads=threads,
             progress=progress,
+            **options.reading(reading),
         )
     shown = ["task", "signal_set", "verdict", "auc_gain", "partial_r", "leader"]
     print_table(shown, study.tables["findings"][shown].to_numpy().tolist())

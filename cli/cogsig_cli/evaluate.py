@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,6 +17,7 @@ _WIDEST_NAME = 22
 _KEY = "[ ] 95% interval over sentences; * a paired difference whose interval leaves out 0"
 
 
+@options.takes(options.BESIDE_PREDICTIONS)
 def evaluate(
     gold: Annotated[
         list[str],
@@ -33,7 +34,6 @@ def evaluate(
         list[str] | None, typer.Option(metavar="A,B", help="The columns to score.")
     ] = None,
     language: options.Language = "auto",
-    units: options.RecordedUnits = None,
     prediction_units: Annotated[
         str | None, typer.Option(metavar="UNITS", help="Those of --predictions, if they differ.")
     ] = None,
@@ -42,13 +42,10 @@ def evaluate(
         typer.Option(metavar="FILE", help="Draw predicted against recorded: .png, .svg or .pdf."),
     ] = None,
     as_json: options.Json = False,
-    column: options.Column = None,
-    words: options.Words = None,
-    max_left_out: options.MaxLeftOut = None,
-    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
+    **reading: Any,
 ) -> None:
     """Score predictions against recorded gaze, beside baselines."""
     from cogsig_infer import evaluate
@@ -60,17 +57,13 @@ def evaluate(
             predictions=predictions,
             measures=options.names(measures),
             language=language,
-            units=units,
             prediction_units=prediction_units,
             plot=plot,
-            columns=options.roles(column),
-            words=words,
-            max_left_out=max_left_out,
-            encoding=encoding,
             seed=seed,
             device=device,
             threads=threads,
             progress=progress,
+            **options.reading(reading),
         )
     if as_json:
         print(json.dumps(evaluation.to_dict(), indent=2, allow_nan=False), flush=True)

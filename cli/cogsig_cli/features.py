@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from cogsig_cli import options
-from cogsig_cli.recipe_options import PAPER, takes
+from cogsig_cli.recipe_options import PAPER
 from cogsig_cli.terminal import notice, print_notes, print_table, progress_bar
 
 
-@takes(PAPER)
+@options.takes(options.READING | PAPER)
 def compare_features(
     data: Annotated[
         str, typer.Argument(metavar="[DATA]", help="A word table or a known corpus.")
@@ -28,9 +28,6 @@ def compare_features(
     loss: Annotated[
         Literal["squared", "mae"] | None, typer.Option(help="By default the paper's.")
     ] = None,
-    units: options.Units = None,
-    column: options.Column = None,
-    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
@@ -39,6 +36,7 @@ def compare_features(
     """Train on several sets of features, and print each one's held-out MAE."""
     import cogsig_train
 
+    reading = options.reading(for_recipe)
     with progress_bar() as progress:
         table = cogsig_train.compare_features(
             data,
@@ -46,15 +44,13 @@ def compare_features(
             sets=[options.names([names]) for names in features or []],
             recipe=recipe,
             measures=options.names(measures),
-            columns=options.roles(column),
-            encoding=encoding,
-            units=units,
             on_note=lambda note: print_notes([note]),
             loss=loss,
             seed=seed,
             device=device,
             threads=threads,
             progress=progress,
+            **reading,
             **for_recipe,
         )
     notice(f"MAE on {table.attrs['split']}:")

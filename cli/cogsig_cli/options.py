@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 Model = Annotated[
     str, typer.Option("--model", "-m", metavar="NAME|DIR", help="A bundled model or a folder.")
@@ -11,47 +15,79 @@ Language = Annotated[
     str,
     typer.Option(metavar="auto|CODE", help="The text's language, such as de; auto tells it."),
 ]
-Markup = Annotated[
-    Literal["auto", "markdown", "html", "none"],
-    typer.Option(help="Read only what this markup shows; auto goes by the file's name."),
-]
 DeviceChoice = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to compute.")]
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Threads to use; by default one a core.")
-]
-Column = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="ROLE=NAME",
-        help="Your column for a role, such as word=token or text=a.b.",
-    ),
-]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The input's encoding, if it is not recognised.")
-]
-Units = Annotated[
-    str | None, typer.Option(metavar="ms|samples:RATE|cmcl", help="The table's units.")
-]
-RecordedUnits = Annotated[
-    str | None,
-    typer.Option(
-        metavar="ms|samples:RATE|cmcl|same",
-        help="Units that are not declared; same if predictions and recordings share one.",
-    ),
-]
-Words = Annotated[
-    str | None,
-    typer.Option(metavar="FILE", help="Every word of the texts, for a report of fixations."),
-]
-MaxLeftOut = Annotated[
-    float | None,
-    typer.Option(metavar="SHARE", help="How many trials may be left out; by default 0.2."),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def roles(pairs: list[str] | None) -> dict[str, list[str]]:
+def optional(kind: Any, metavar: str | None, help: str, *flags: str) -> Any:
+    return Annotated[kind | None, typer.Option(*flags, metavar=metavar, help=help)]
+
+
+READING = {
+    "layout": optional(
+        str, "TOML", "How to read the tables, as cogsig layout writes it.", "--layout"
+    ),
+    "column": optional(
+        list[str], "ROLE=NAME", "Your column for a role, such as word=token; ROLE= for none."
+    ),
+    "where": optional(
+        list[str], "COLUMN=A,B", "Keep only these rows; with != all others. It may be repeated."
+    ),
+    "by": optional(list[str], "COLUMN", "Keep these groups apart, as conditions always are."),
+    "encoding": optional(str, "NAME", "The input's encoding, if it is not recognised."),
+    "markup": optional(
+        Literal["auto", "markdown", "html", "none"],
+        None,
+        "Read only what this markup shows; auto, the default, goes by the file's name.",
+    ),
+    "units": optional(str, "ms|samples:RATE|cmcl", "The units of the table's gaze measures."),
+    "words": optional(str, "FILE", "Every word of the texts, for a report of fixations."),
+    "readers_by_file": optional(
+        bool, None, "Each file has readers of its own, or is one reader's.", "--readers-by-file"
+    ),
+    "max_left_out": optional(float, "SHARE", "How many trials may be left out; by default 0.2."),
+    "as_recorded": optional(
+        bool, None, "Keep measures that contradict each other, or look mistaken.", "--as-recorded"
+    ),
+}
+"""How to read tables. Every command that reads one takes all of these."""
+FOR_RECORDINGS = ("units", "words", "readers_by_file", "max_left_out", "as_recorded")
+BESIDE_PREDICTIONS = READING | {
+    "units": optional(
+        str,
+        "ms|samples:RATE|cmcl|same",
+        "Units that are not declared; same if predictions and recordings share one.",
+    )
+}
+
+
+def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
+    """Show Typer these options in place of a command's `**` parameter, which receives them."""
+
+    def declare(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        more = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in options.items()
+        ]
+        vars(command)["__signature__"] = signature(command).replace(parameters=own + more)
+        return command
+
+    return declare
+
+
+def reading(received: dict[str, Any]) -> Any:
+    """Take the `READING` options out of those that a command received, as a call's keywords."""
+    given = {name: value for name in READING if (value := received.pop(name)) is not None}
+    columns = _roles(given.pop("column", None))
+    return given | {"columns": columns, "by": names(given.get("by"))}
+
+
+def _roles(pairs: list[str] | None) -> dict[str, list[str]]:
     """`--column ROLE=NAME` options as a mapping."""
     named: dict[str, list[str]] = {}
     for pair in pairs or []:

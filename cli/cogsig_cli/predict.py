@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 import typer
 
 from cogsig_cli import options
+from cogsig_cli.bridge import refuse
 from cogsig_cli.heap import trimming
 from cogsig_cli.terminal import print_notes, print_table, progress_bar
 from cogsig_models import DEFAULT
 
 
+@options.takes(options.READING)
 def predict(
     inputs: Annotated[
         list[str],
@@ -55,13 +57,6 @@ def predict(
     context: Annotated[
         Literal["sentence", "text"], typer.Option(help="What surprisal is conditioned on.")
     ] = "sentence",
-    column: options.Column = None,
-    markup: options.Markup = "auto",
-    units: Annotated[
-        str | None,
-        typer.Option(metavar="ms|samples:RATE|cmcl", help="For a bridge, the signals' units."),
-    ] = None,
-    encoding: options.Encoding = None,
     rejects: Annotated[
         str | None, typer.Option(metavar="FILE", help="List bad rows there, and go on.")
     ] = None,
@@ -71,6 +66,7 @@ def predict(
     ] = None,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
+    **reading: Any,
 ) -> None:
     """Predict how readers' eyes treat each word, or score signals with a bridge."""
     from cogsig_infer import Predictor, predict_files
@@ -78,6 +74,7 @@ def predict(
     from cogsig_infer.features.exports import DEFAULT_LANGUAGE_MODEL
     from cogsig_infer.tables.writing import Writer
 
+    reading = options.reading(reading)
     added = [name.casefold() for name in options.names(add)]
     if (language_model or context != "sentence") and "surprisal" not in added:
         raise typer.BadParameter("--language-model and --context are for --add surprisal")
@@ -97,11 +94,9 @@ def predict(
             if rejects or format or (output or "").endswith("/"):
                 raise typer.BadParameter("--rejects, --format and -o DIR/ are for gaze models")
             bridge = Bridge(model, device, threads)
-            roles = options.roles(column)
-            print_notes(bridge.write(inputs, target, roles, encoding, progress, units))
+            print_notes(bridge.write(inputs, target, progress=progress, **reading))
             return
-        if units:
-            raise typer.BadParameter("--units is for a bridge's signals; text has none")
+        refuse({name: reading.get(name) for name in options.FOR_RECORDINGS}, "a bridge's signals")
         predictor = Predictor(
             model,
             language,
@@ -115,17 +110,15 @@ def predict(
             target,
             predictor,
             level=level,
-            columns=options.roles(column),
             keep=options.names(keep),
             add=options.names(add),
             regions=regions,
             context=context,
-            markup=markup,
-            encoding=encoding,
             rejects=rejects,
             format=format,
             progress=trimming(progress),
             on_note=notes.append,
+            **reading,
         )
     print_notes(notes)
 

@@ -2,9 +2,8 @@
 
 import json
 import sys
-from collections import defaultdict
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from cogsig_infer.recordings import Prepared
 
 
+@options.takes(options.READING)
 def prepare(
     recordings: Annotated[
         list[str],
@@ -29,16 +29,8 @@ def prepare(
             "--output", "-o", metavar="TABLE", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."
         ),
     ] = "-",
-    words: options.Words = None,
     per_reader: Annotated[
         bool, typer.Option("--per-reader", help="Keep readers apart instead of pooling them.")
-    ] = False,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Keep these groups apart, as conditions always are."),
-    ] = None,
-    readers_by_file: Annotated[
-        bool, typer.Option("--readers-by-file", help="One id in two files is two readers.")
     ] = False,
     level: Annotated[
         Literal["word", "region"] | None,
@@ -53,7 +45,6 @@ def prepare(
     max_fixation: Annotated[
         float | None, typer.Option(min=0, metavar="MS", help="Drop longer fixations.")
     ] = None,
-    max_left_out: options.MaxLeftOut = None,
     window: Annotated[
         str | None,
         typer.Option(metavar="FFD|GD|GPT|TRT", help="When EEG is taken; by default during TRT."),
@@ -62,16 +53,10 @@ def prepare(
         list[str] | None,
         typer.Option(metavar="NAME", help="Another column to carry over; numbers are averaged."),
     ] = None,
-    units: Annotated[
-        str | None,
-        typer.Option(metavar="ms|samples:RATE", help="The units of a table's durations."),
-    ] = None,
-    column: options.Column = None,
-    markup: options.Markup = "auto",
-    encoding: options.Encoding = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the whole report as JSON.")
     ] = False,
+    **reading: Any,
 ) -> None:
     """Turn per-reader recordings of gaze and EEG into a word table."""
     from cogsig_infer.recordings import prepare as prepare_recordings
@@ -82,22 +67,15 @@ def prepare(
         prepared = prepare_recordings(
             recordings,
             output,
-            words=words,
             per_reader=per_reader,
-            by=options.names(by),
-            readers_by_file=readers_by_file,
             level=level,
-            max_left_out=max_left_out,
             fixated_only=fixated_only,
             min_fixation=min_fixation,
             max_fixation=max_fixation,
             window=window,
             keep=options.names(keep),
-            columns=options.roles(column),
-            units=units,
-            markup=markup,
-            encoding=encoding,
             progress=progress,
+            **options.reading(reading),
         )
     if as_json:
         print(json.dumps(prepared.report(), indent=2))
@@ -108,13 +86,14 @@ def prepare(
 
 def _print_report(prepared: "Prepared", output: str) -> None:
     from cogsig_infer.measures import CONTEXT, MEASURES
+    from cogsig_infer.recordings.prepared import counted
 
     print_notes(prepared.notes, everything=True)
-    print(", ".join(_counted(count, what) for what, count in prepared.counts.items()) + ".")
+    print(f"{counted(prepared.counts)}.")
     also = {m.name: f"{m.name} ({m.paper_name})" for m in MEASURES.values() if m.paper_name}
     figures = {"split-half reliability": prepared.reliability}
     for group in prepared.groups:
-        title = f"{', '.join(group.values.values())} ({_counted(group.readers, 'readers')})"
+        title = f"{', '.join(group.values.values())} ({counted({'readers': group.readers})})"
         figures[printable(title)] = group.reliability
     rows = [
         (also.get(name, name), unit, *(own.get(name) for own in figures.values()))
@@ -128,14 +107,7 @@ def _print_report(prepared: "Prepared", output: str) -> None:
         print(f"Context: {', '.join(context)}.")
     if prepared.window:
         print(f"EEG was taken during {prepared.window}, and standardised for each reader.")
-    by_need = defaultdict(list)
-    for name, need in prepared.missing.items():
-        by_need[need].append(name)
-    for need, names in by_need.items():
-        print(f"Not computed, for lack of {need}: {', '.join(names)}.")
+    if missing := [name for name in prepared.missing if name not in CONTEXT]:
+        print(f"Not computed, for lack of their columns: {', '.join(missing)}.")
     if output != "-":
         print(f"Wrote {printable(output)}.")
-
-
-def _counted(count: int, plural: str) -> str:
-    return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"

@@ -3,17 +3,18 @@
 import os
 import shutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cogsig_cli import options
-from cogsig_cli.terminal import print_notes, progress_bar
+from cogsig_cli.terminal import print_notes, progress_bar, write_text
 from cogsig_models import DEFAULT
 
 _WIDEST = 120
 
 
+@options.takes(options.BESIDE_PREDICTIONS)
 def show(
     source: Annotated[
         str,
@@ -37,14 +38,9 @@ def show(
     color: Annotated[
         bool | None, typer.Option("--color/--no-color", help="By default, on a terminal.")
     ] = None,
-    units: options.RecordedUnits = None,
-    column: options.Column = None,
-    markup: options.Markup = "auto",
-    words: options.Words = None,
-    max_left_out: options.MaxLeftOut = None,
-    encoding: options.Encoding = None,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
+    **reading: Any,
 ) -> None:
     """Paint text by predicted gaze, on the terminal or as a page."""
     from cogsig_infer import Predictor, show_file
@@ -59,19 +55,14 @@ def show(
             measure=measure,
             difference=difference,
             title=title,
-            units=units,
-            columns=options.roles(column),
-            markup=markup,
-            words=words,
-            max_left_out=max_left_out,
-            encoding=encoding,
             progress=progress,
+            **options.reading(reading),
         )
     if output is None:
         width = min(shutil.get_terminal_size().columns, _WIDEST)
-        _write(painting.text(width, _takes_colour() if color is None else color))
+        write_text(painting.text(width, _takes_colour() if color is None else color))
     elif output == "-":
-        _write(painting.html())
+        write_text(painting.html())
     else:
         painting.save(output)
     print_notes(painting.notes)
@@ -80,10 +71,3 @@ def show(
 def _takes_colour() -> bool:
     refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return sys.stdout.isatty() and not refused
-
-
-def _write(text: str) -> None:
-    from cogsig_infer.tables.writing import write_all
-
-    write_all(sys.stdout.buffer, text.encode(errors="replace"))
-    sys.stdout.buffer.flush()

@@ -17,6 +17,14 @@ def notice(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def write_text(text: str) -> None:
+    """To standard output in UTF-8, whatever the console's encoding: it may go to a file."""
+    from cogsig_infer.tables.writing import write_all
+
+    write_all(sys.stdout.buffer, text.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
 def print_notes(notes: Iterable[str], everything: bool = False) -> None:
     """How an input was understood is for a person to see, and would only clutter a log."""
     from cogsig_infer.notes import Understood

@@ -8,12 +8,12 @@ import typer
 
 from cogsig_cli import bridge, options
 from cogsig_cli.info import print_scores
-from cogsig_cli.recipe_options import FEATURES, PAPER, STUDENT_AND_ENSEMBLE, takes
+from cogsig_cli.recipe_options import FEATURES, PAPER, STUDENT_AND_ENSEMBLE
 from cogsig_cli.terminal import notice, print_notes, progress_bar
 from cogsig_models import BUNDLED
 
 
-@takes(STUDENT_AND_ENSEMBLE | FEATURES | PAPER)
+@options.takes(options.READING | STUDENT_AND_ENSEMBLE | FEATURES | PAPER)
 def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The model's folder.")
@@ -47,18 +47,13 @@ def train(
     common_words: bridge.CommonWords = None,
     connectives: bridge.Connectives = None,
     window: bridge.Window = None,
-    units: options.Units = None,
-    column: options.Column = None,
-    markup: options.Markup = "auto",
-    words: options.Words = None,
-    max_left_out: options.MaxLeftOut = None,
-    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
     **for_recipe: Any,
 ) -> None:
     """Train a model on recorded gaze or signals, and print its held-out scores."""
+    shared = options.reading(for_recipe) | {"seed": seed, "device": device, "threads": threads}
     for_bridges = {
         "task": task,
         "label": label,
@@ -76,21 +71,9 @@ def train(
         "language": language,
         **for_recipe,
     }
-    shared: dict[str, Any] = {
-        "columns": options.roles(column),
-        "units": units,
-        "words": words,
-        "max_left_out": max_left_out,
-        "encoding": encoding,
-        "seed": seed,
-        "device": device,
-        "threads": threads,
-    }
     if recipe == "bridge":
         for_bridges["language"] = for_gaze.pop("language") or "auto"
-        bridge.refuse(
-            {**for_gaze, "no_refit": not refit, "markup": markup != "auto"}, "gaze recipes"
-        )
+        bridge.refuse({**for_gaze, "no_refit": not refit}, "gaze recipes")
         bridge.train_bridge(data, output, encoder=not no_encoder, **for_bridges, **shared)
         return
     bridge.refuse({**for_bridges, "no_encoder": no_encoder}, "--recipe bridge")
@@ -102,7 +85,6 @@ def train(
             data or "cmcl2021",
             output=output,
             recipe=recipe,
-            markup=markup,
             refit=refit,
             on_note=lambda note: print_notes([note]),
             progress=progress,

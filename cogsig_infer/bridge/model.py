@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,11 +19,13 @@ from cogsig_infer.bridge.signals import SignalTable, signal_batches
 from cogsig_infer.bundle import open_bundle
 from cogsig_infer.devices import Device, for_small_network, open_session, runs_on_cuda, thread_count
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import ReadOptions, Sources, listed_sources
+from cogsig_infer.inputs.sources import Sources, listed_sources
 from cogsig_infer.measures import UNKNOWN
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.tables import table_writer
+from cogsig_infer.tables.table import join_batches
 from cogsig_infer.tables.writing import Writer
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Floats, Ints
@@ -96,6 +98,7 @@ class Bridge:
         columns: Columns | None = None,
         encoding: str | None = None,
         units: str | None = None,
+        **reading: Any,
     ) -> "pd.DataFrame":
         """Score a table of signals.
 
@@ -104,13 +107,14 @@ class Bridge:
             columns: Your column for each role, such as `{"word": "token"}`.
             encoding: A file's encoding, if it is not recognised.
             units: The gaze measures' units: `ms`, `samples:RATE` or `cmcl`.
+            **reading: How to read the files, such as `layout`, `columns`, `where` and `words`.
 
         Returns:
             A row for each sentence (each word, for a sequence task): its ids, `label`,
             `p_<class>` and `attention_<signal>`. Notes on the input are in `attrs["notes"]`.
         """
-        options = ReadOptions.of(columns, encoding, units, self.signals)
-        frame: pd.DataFrame = pa.Table.from_batches(self._batches(signals, options)).to_pandas()
+        options = ReadOptions.of(columns=columns, encoding=encoding, units=units, **reading)
+        frame: pd.DataFrame = join_batches(list(self._batches(signals, options))).to_pandas()
         frame.attrs["notes"] = options.notes.lines
         return frame
 
@@ -122,6 +126,7 @@ class Bridge:
         encoding: str | None = None,
         progress: Progress = silent,
         units: str | None = None,
+        **reading: Any,
     ) -> Sequence[str]:
         """Stream `predict`'s table, and return its notes.
 
@@ -132,6 +137,7 @@ class Bridge:
             encoding: As for `predict`.
             progress: Called with the stage, the steps done and their total.
             units: As for `predict`.
+            **reading: As for `predict`.
         """
         with ExitStack() as stack:
             if not isinstance(output, Writer):
@@ -139,7 +145,10 @@ class Bridge:
                     refuse_overwriting(output, listed_sources(signals))
                 numbers = len(self.classes) + len(self.signals)
                 output = stack.enter_context(table_writer(output, numbers))
-            rows, options = 0, ReadOptions.of(columns, encoding, units, self.signals)
+            rows, options = (
+                0,
+                ReadOptions.of(columns=columns, encoding=encoding, units=units, **reading),
+            )
             for batch in self._batches(signals, options):
                 output.write(output.encode(batch))
                 progress("Scoring signals", rows := rows + batch.num_rows, None)
@@ -194,7 +203,7 @@ class Bridge:
 
     def _batches(self, signals: Sources, options: ReadOptions) -> Iterator[Any]:
         varying = list(compress(self.signals, self._levels.spread > 0))
-        for table in signal_batches(signals, options, self._window):
+        for table in signal_batches(signals, replace(options, keep=self.signals), self._window):
             values = table.values(self.signals, needed=varying)
             units = list(map(table.unit, self.signals))
             self._check_scale(values, table.words.sentence_count, units, table.source)
@@ -214,11 +223,13 @@ class Bridge:
 
     def _rows(self, table: SignalTable, scores: BridgeScores) -> Any:
         words, attention = table.words, scores.attention
+        key = [*table.roles.all("sentence_id"), *table.roles.passage_key]
         if self.per_word:
-            ids = table.chunk.batch.select(list(filter(None, table.layout.names)))
+            places = [*filter(None, [table.roles.place]), *table.roles.all("word")]
+            ids = table.chunk.batch.select([*key, *places])
             attention = attention[words.sentence_of_word]
         else:
-            ids = table.chunk.batch.select(table.layout.keys).take(to_arrow(words.offsets[:-1]))
+            ids = table.chunk.batch.select(key).take(to_arrow(words.offsets[:-1]))
         numbers = [*scores.probabilities.T, *attention.T]
         labels = from_list(self.classes).take(to_arrow(scores.labels))
         return pa.RecordBatch.from_arrays(

@@ -9,10 +9,11 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.layout import WordLayout
-from cogsig_infer.inputs.ranges import checked_values
-from cogsig_infer.inputs.roles import measure_named
-from cogsig_infer.inputs.sources import ReadOptions, Sources
+from cogsig_infer.inputs.ids import key_hashes
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.roles import Roles, measure_named
+from cogsig_infer.inputs.sources import Sources
+from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.inputs.word_tables import word_rows
 from cogsig_infer.measures import BANDS, CONTEXT, MEASURES, UNKNOWN, natural_factor
 from cogsig_infer.recordings.formats.options import checked_window
@@ -42,7 +43,7 @@ class SignalTable:
 
     words: Words
     chunk: Chunk
-    layout: WordLayout
+    roles: Roles
     columns: Mapping[str, str]
     """The column of each measure that cogsig knows, under its own name."""
     units: Mapping[str, str]
@@ -58,6 +59,7 @@ class SignalTable:
     items: Ints | None = None
     """For a table without words, the number of each sentence's item. A sentence is then one item
     in one condition, its rows are its regions, and their words are empty."""
+    as_recorded: bool = False
 
     @property
     def has_words(self) -> bool:
@@ -108,7 +110,8 @@ class SignalTable:
         columns = {signal: self.require(signal) for signal in signals}
         names = {signal: measure_named(signal) or signal for signal in signals}
         units = {signal: self.units.get(name, UNKNOWN) for signal, name in names.items()}
-        found = checked_values(self.chunk, columns, units)
+        rows = Recording(self.chunk, self.words.sentence_of_word, as_recorded=self.as_recorded)
+        found = checked_values(rows, columns, units)
         values = np.empty((len(self.chunk), len(signals)), np.float32)
         for place, signal in enumerate(signals):
             column = found[signal] * self.factors.get(names[signal], 1)
@@ -132,15 +135,14 @@ def read_signals(
 
     `window` names the fixations during which EEG is taken from recordings, or was taken.
     """
-    parts = list(signal_batches(sources, options or ReadOptions(), window))
-    words, chunk = Words.join([p.words for p in parts]), Chunk.join([p.chunk for p in parts])
-    return replace(parts[-1], words=words, chunk=chunk)
+    [table] = signal_batches(sources, options or ReadOptions(), window, whole=True)
+    return table
 
 
 def signal_batches(
-    sources: Sources, options: ReadOptions, window: str | None
+    sources: Sources, options: ReadOptions, window: str | None, whole: bool = False
 ) -> Iterator[SignalTable]:
-    """As `read_signals`, in one batch or more, so that memory stays flat for a word table."""
+    """As `read_signals`. Unless it is wanted `whole`, a word table comes in flat memory."""
     opened, prepared = open_pooled(sources, options, options.keep, window)
     window = prepared.window if prepared else checked_window(window)
     columns = {name: column for name in MEASURES if (column := opened.roles.get(name))}
@@ -148,10 +150,14 @@ def signal_batches(
     if opened.name in (ZUCO, CORPORA[ZUCO].file):
         units = dict.fromkeys(columns, _BINS)
     factors = _natural_factors(units) if opened.options.units else {}
-    for rows in word_rows(opened):
-        notes = options.notes.warnings
+    for rows in word_rows(replace(opened, in_memory=whole), needs_words=False):
+        items = None
+        if rows.roles.is_wordless:
+            hashes = key_hashes(rows.heads, rows.roles.text_ids or rows.roles.key)
+            items = np.unique(hashes, return_inverse=True)[1]
         yield SignalTable(
-            rows.words, rows.chunk, rows.layout, columns, units, window, notes, factors, prepared
+            *(rows.words, rows.chunk, rows.roles, columns, units, window, options.notes.warnings),
+            *(factors, prepared, items, opened.options.as_recorded),
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
@@ -15,17 +16,19 @@ from cogsig_infer.evaluation.parts import score_part
 from cogsig_infer.evaluation.plot import check_plot, plot_agreement
 from cogsig_infer.evaluation.results import MEAN, WORD_LENGTH, Evaluation
 from cogsig_infer.evaluation.systems import (
-    SAME,
     System,
     from_model,
     from_table,
     in_recorded_units,
     is_own_output,
     model_values,
+    reading_beside,
     recorded_values,
 )
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import ReadOptions, listed_sources
+from cogsig_infer.inputs.options import (
+    RecordingOptions,
+)
+from cogsig_infer.inputs.sources import listed_sources
 from cogsig_infer.measures import FIXATIONS, NATURAL_UNITS
 from cogsig_infer.prediction.predictor import Predictor, as_predictor
 from cogsig_infer.progress import Progress, silent
@@ -45,17 +48,13 @@ def evaluate(
     predictions: "Source | None" = None,
     language: str = AUTO,
     measures: Sequence[str] = (),
-    units: str | None = None,
     prediction_units: str | None = None,
     plot: str | Path | None = None,
-    words: "Source | None" = None,
-    max_left_out: float | None = None,
-    columns: Columns | None = None,
-    encoding: str | None = None,
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
     progress: Progress = silent,
+    **reading: Unpack[RecordingOptions],
 ) -> Evaluation:
     """Score models, a table of `predictions`, or both, against recordings or a known corpus.
 
@@ -65,17 +64,14 @@ def evaluate(
         predictions: A table with a row for each recorded word, in order.
         language: The text's, such as `de`; by default it is told from the words.
         measures: Those to score; by default all that both sides have.
-        units: Of whatever declares none: `ms`, `samples:RATE`, `cmcl` or `same`.
         prediction_units: Those of `predictions`, if they differ.
         plot: A `.png`, `.svg` or `.pdf` file, for predicted against recorded.
-        words: Every word of the texts, for a report of fixations.
-        max_left_out: The share of recorded trials that may be left out; by default a fifth.
-        columns: Your column for each role, such as `{"word": "token"}`.
-        encoding: A file's encoding, if it is not recognised.
         seed: The same seed gives the same result.
         device: `auto`, `cpu` or `cuda`.
         threads: How many to use; by default one a core.
         progress: Called with the stage, the steps done and their total.
+        **reading: How to read the files, such as `layout`, `columns`, `where` and `words`.
+            `units` may also be `same`, if predictions and recordings share one.
     """
     if plot is not None:
         check_plot(plot)
@@ -90,10 +86,10 @@ def evaluate(
         for model in given or ([DEFAULT] if predictions is None else [])
     ]
     preferred = [measure for predictor in predictors for measure in predictor.measures]
-    options = ReadOptions.of(columns, encoding, None if units == SAME else units)
+    options, units = reading_beside(predictors, reading)
     recorded = read_recorded(
         gold,
-        options.pooling(words, max_left_out),
+        options,
         measures=[measures] if isinstance(measures, str) else measures,
         preferred=preferred if predictions is None else [*preferred, *NATURAL_UNITS],
     )

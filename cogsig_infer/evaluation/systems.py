@@ -1,7 +1,9 @@
 """What is scored: a model's or a file's values for the recorded words, in the recorded units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,10 +12,11 @@ from cogsig_infer.arrays import to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.evaluation.overlap import Wordings
 from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch
-from cogsig_infer.inputs.ranges import checked_values
+from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.roles import described, measure_named
-from cogsig_infer.inputs.sources import ReadOptions, open_source
+from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.inputs.tokens import joined_rows
+from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.measures import NATURAL_UNITS, UNKNOWN, declared_units, natural_factor
 from cogsig_infer.notes import Notes
 from cogsig_infer.prediction.predictor import Predictor
@@ -41,6 +44,16 @@ class System:
     """Which sentences it trained on, if that is known."""
     comparable: frozenset[str] = frozenset()
     """The measures that are in the recordings' own units."""
+
+
+def reading_beside(
+    predictors: Sequence[Predictor], reading: RecordingOptions
+) -> tuple[ReadOptions, str | None]:
+    """How to read recordings that go beside predictions, and the units that were given."""
+    options = ReadOptions.of(**reading)
+    language = predictors[0].pipeline.settings.language if predictors else None
+    own_units = None if options.units == SAME else options.units
+    return replace(options, units=own_units, language=language), options.units
 
 
 def recorded_values(gold: GazeTable, measure: str) -> Doubles:
@@ -98,7 +111,9 @@ def from_table(source: Source, gold: GazeTable, options: ReadOptions, units: str
     """Predictions made elsewhere: a row for each recorded word, in the same order."""
     # What the user calls the recorded measures says nothing about the predicted ones.
     columns = {role: name for role, name in options.columns.items() if not measure_named(role)}
-    roles = open_source(source, replace(options, columns=columns), shared=True).roles
+    declared = {n: role for n, role in options.layout.columns.items() if not measure_named(role)}
+    layout = msgspec.structs.replace(options.layout, columns=declared)
+    roles = open_source(source, replace(options, columns=columns, layout=layout), shared=True).roles
     table, word = roles.table, roles.require("word")
     shared = {m: own for m in gold.measures for own in measure_columns(roles, [m]).values()}
     if not shared:
@@ -107,9 +122,13 @@ def from_table(source: Source, gold: GazeTable, options: ReadOptions, units: str
             f"It has: {listed(table.names)}."
         )
     rows = table.whole([word, *shared.values()])
+    if gold.rows and gold.rows.order is not None and len(rows) == len(gold.words):
+        rows = rows.take(gold.rows.order)  # The recorded rows were sorted.
     _refuse_other_words(rows, word, gold)
     options.notes.understand(table.source, f"predictions ({described({'word': word} | shared)})")
-    values = checked_values(rows, shared, declared_units(shared, units), _LEEWAY)
+    values = checked_values(
+        Recording(rows, gold.words.sentence_of_word), shared, declared_units(shared, units), _LEEWAY
+    )
     # `predict` hands back the recorded columns that it does not predict, such as GD.
     values = {m: v for m, v in values.items() if not _is_copy(v, gold, m)} or values
     for measure, predicted in values.items():

@@ -17,9 +17,11 @@ from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.text.joining import Shares
 from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Doubles, Flags
+from cogsig_kernels.jit import Doubles, Flags, Ints
 
 NO_COLUMNS = pa.RecordBatch.from_arrays([], [])
+ROW = ""
+"""The column with each row's number in its table. No measure can have this name."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class WordBatch:
     """For each sentence, where whole texts are the context of surprisal."""
     surprisal: Doubles | None = None
     """For each row, once it has been computed."""
+    order: Ints | None = None
+    """If a table's rows had to be sorted, where each stood. They go out in their own order."""
 
     @property
     def words_of_rows(self) -> Words:
@@ -39,7 +43,7 @@ class WordBatch:
 
     def cut(self, size: int) -> Iterator["WordBatch"]:
         """Whole sentences of about `size` words at a time, in one piece or more."""
-        if len(self.words) < 2 * size:
+        if len(self.words) < 2 * size or self.order is not None:
             yield self
             return
         for first, stop in self.words.cuts(size):
@@ -61,7 +65,7 @@ def with_columns(batch: Any, columns: Mapping[str, Any]) -> Any:
 def word_batches(opened: Input, teller: Teller, bare: bool = False) -> Iterator[WordBatch]:
     """One batch or more, so that even an empty input tells its columns.
 
-    All of a word table's columns are kept, or none if the batches are to be `bare`.
+    All of a word table's columns are kept. If the batches are to be `bare`, they have only `ROW`.
     """
     if opened.kind in TEXT_KINDS:
         return (_of_texts(texts, opened) for texts in text_batches(opened, teller))
@@ -85,8 +89,11 @@ def _of_table(opened: Input, teller: Teller, bare: bool) -> Iterator[WordBatch]:
                 "Say --level region, or give a row for each word."
             )
         note_gaps(part, opened)
-        batch = NO_COLUMNS if bare else part.chunk.batch
-        yield WordBatch(part.words, batch, part.shares, starts.among(part) if starts else None)
+        batch = (
+            with_columns(NO_COLUMNS, {ROW: to_arrow(part.chunk.rows)}) if bare else part.chunk.batch
+        )
+        opens_text = starts.among(part) if starts else None
+        yield WordBatch(part.words, batch, part.shares, opens_text, order=part.order)
 
 
 def _of_texts(texts: TextBatch, opened: Input) -> WordBatch:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from cogsig_infer.arrays import to_arrow
-from cogsig_infer.inputs.ids import changes, combined, id_columns, id_hashes
-from cogsig_infer.inputs.layout import SeenRuns, WordLayout
+from cogsig_infer.inputs.ids import changes, id_columns, id_hashes, key_hashes
+from cogsig_infer.inputs.keys import SeenRuns
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.texts import TEXT_ID, TEXT_KINDS, TextBatch, text_batches
 from cogsig_infer.inputs.tokens import printed_rows
@@ -69,22 +69,22 @@ def _of_texts(texts: TextBatch, level: PassageLevel) -> Passages:
 
 def _of_word_table(opened: Input, level: PassageLevel, teller: Teller) -> Iterator[Passages]:
     kept = [opened.table.require(name) for name in opened.options.keep]
-    layout, text_starts, before = None, TextStarts(), 0
+    text_starts, before = TextStarts(), 0
     for part in printed_rows(opened, teller, only=kept):
-        layout = layout or part.layout  # The output's columns must stay the same.
         if level == "sentence":
-            opens, own_id = np.ones(part.words.sentence_count, bool), layout.sentence_id
+            opens, own_id = np.ones(part.words.sentence_count, bool), part.roles.get("sentence_id")
         else:
-            opens = text_starts.among(part)
-            own_id = next(
-                (n for n in opened.roles.all(TEXT_ID, "trial") if n in layout.groups), None
+            opens, own_id = (
+                text_starts.among(part),
+                next(iter(part.roles.all(TEXT_ID, "trial")), None),
             )
         for name in _varying(part, opens, kept):
             opened.options.notes.add(
                 f"{opened.source}: {name} changes within a {level}; --keep gives its first cell."
             )
         rows = part.heads.filter(opens).batch
-        labels = {name: rows[name] for name in [*layout.groups, *filter(None, [own_id]), *kept]}
+        names = [*part.roles.passage_key, *filter(None, [own_id]), *kept]
+        labels = {name: rows[name] for name in names}
         if own_id is None:
             numbers = {f"{level}_id": to_arrow(np.arange(before, before := before + rows.num_rows))}
             labels = numbers | labels | numbers
@@ -108,24 +108,20 @@ class TextStarts:
         self._text: Hashes = np.zeros(1, np.uint64)
         self._first: Hashes = np.zeros(1, np.uint64)
 
-        self._layout: WordLayout | None = None
-
     def among(self, part: WordRows) -> Flags:
         """For each sentence of the next batch, whether it begins a text."""
-        layout = self._layout = self._layout or part.layout
-        if layout.sentence_id is None:
+        if (sentence_id := part.roles.get("sentence_id")) is None:
             return part.opens_run
         heads = part.heads
-        texts = combined((id_hashes(heads, name) for name in layout.groups), len(heads))
-        texts = np.append(self._text, texts)
-        sentences = np.append(self._first, id_hashes(heads, layout.keys[0]))
+        texts = np.append(self._text, key_hashes(heads, part.roles.passage_key))
+        sentences = np.append(self._first, id_hashes(heads, sentence_id))
         changed = np.append(True, changes(texts)[1:])
         firsts = sentences[changed][np.cumsum(changed) - 1]
         self._text, self._first = texts[-1:], firsts[-1:]
         opens: Flags = (sentences == firsts)[1:]
         openings = (sentences[1:][opens] >> _TO_OPENING).astype(float)
-        if (stray := self._seen.first_stray(texts[1:][opens], openings)) is not None:
-            row, name = np.flatnonzero(opens)[stray], (layout.groups or layout.keys)[0]
+        if (stray := self._seen.first_stray(texts[1:][opens], openings, True)) is not None:
+            row, name = np.flatnonzero(opens)[stray], part.roles.key[0]
             raise heads.error(
                 row,
                 f"{name} {heads.strings(name)[row]} is out of reading order. "

@@ -72,7 +72,7 @@ def text_cells(opened: Input) -> Iterator[TextCells]:
     """One batch or more."""
     roles, table, options = opened.roles, opened.table, opened.options
     paths = _text_paths(opened)
-    id_name = options.columns.get("text_id") or options.columns.get("id") or roles.get("id")
+    id_name = next(iter([*options.named("text_id"), *options.named("id")]), roles.get("id"))
     id_path = require_path(table, id_name) if id_name else None
     kept = [require_path(table, name) for name in options.keep]
     columns = {"id": id_name, "text": " and ".join(path.name for path in paths)}
@@ -105,12 +105,13 @@ def text_cells(opened: Input) -> Iterator[TextCells]:
 
 
 def _text_paths(opened: Input) -> list[CellPath]:
-    if opened.options.texts:
-        named = [require_path(opened.table, name) for name in opened.options.texts]
+    if texts := opened.options.named("text"):
+        named = [require_path(opened.table, name) for name in texts]
         if lists := [p for p in named if not p.steps and p.column in opened.table.token_lists]:
             raise CogsigError(f"{opened.source}: {list_advice(lists[0].column)}")
         return list({(path.column, path.steps): path for path in named}.values())
-    text, *rivals = opened.roles.all("text")
+    text = opened.roles.require("text")
+    rivals = opened.roles.ignoring(text).all("text")
     if rivals:
         raise CogsigError(
             f"{opened.source} has both {text} and {rivals[0]}. Choose with --column text=NAME, "

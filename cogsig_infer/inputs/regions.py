@@ -15,7 +15,6 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import ids
 from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch, text_words, with_columns
 from cogsig_infer.inputs.passages import TextStarts
-from cogsig_infer.inputs.roles import Roles
 from cogsig_infer.inputs.sources import Input, Kind, peeked
 from cogsig_infer.inputs.texts import TEXT_KINDS, TextBatch, text_batches
 from cogsig_infer.inputs.tokens import printed_rows
@@ -124,9 +123,9 @@ def _as_word_table(opened: Input) -> Input:
     roles = opened.roles
     text, region = roles.require("text"), roles.require(REGION)
     table, first = peeked(roles.table)
-    named = {**roles.named, "word": text}
+    named = {**roles.named, "word": (text,)}
     if "word_id" not in roles and pc.all(pc.ascii_is_decimal(first.strings(region))).as_py():
-        named["word_id"] = region  # Where the numbers start again, so does a sentence.
+        named["word_id"] = (region,)  # Where the numbers start again, so does a sentence.
 
     def filled(chunk: Chunk) -> Chunk:
         """A condition may leave a region empty, though no word may be."""
@@ -134,7 +133,8 @@ def _as_word_table(opened: Input) -> Input:
         at = chunk.batch.schema.get_field_index(text)
         return replace(chunk, batch=chunk.batch.set_column(at, text, cells))
 
-    content = Roles(replace(table, read=lambda places: map(filled, table.read(places))), named)
+    rows = replace(table, read=lambda places: map(filled, table.read(places)))
+    content = replace(roles, table=rows, named=named | {REGION: (region,)}, may_repeat=True)
     return replace(opened, kind=Kind.WORD_TABLE, content=content)
 
 
@@ -143,7 +143,6 @@ def _of_table(opened: Input, teller: Teller, a_row_each: bool) -> Iterator[Regio
     kept = [opened.table.require(name) for name in opened.options.keep]
     region = opened.roles.get(REGION)
     own = [*filter(None, [opened.roles.get("condition"), region]), *kept]
-    names: list[str] = []
     text_starts, has_phrases = TextStarts(), region is not None
     for part in printed_rows(opened, teller, None if a_row_each else own):
         note_gaps(part, opened)
@@ -163,9 +162,7 @@ def _of_table(opened: Input, teller: Teller, a_row_each: bool) -> Iterator[Regio
             opened.options.notes.omit(REGION, "without words", opened.source, empty)
         labels = part.chunk.batch.take(to_arrow(row_of_word[firsts]))
         if not a_row_each:
-            layout = part.layout  # The first one's, as the output's columns must stay the same.
-            keys = [*layout.groups, *filter(None, [layout.sentence_id])] or [str(layout.word_id)]
-            names = names or list(dict.fromkeys([*keys, *own]))
+            names = list(dict.fromkeys([*(part.roles.key or part.roles.all("word_id")), *own]))
             wording = _wording(words.words_of_rows.text, firsts)
             labels = with_columns(labels.select(names), {"text": wording})
         has_phrases = has_phrases or len(firsts) < len(row_of_word)
@@ -185,6 +182,6 @@ def _words_of(part: WordRows, a_row_each: bool) -> tuple[WordBatch, Ints]:
     words, shares = words.in_language(str(cells.language)), None
     if part.shares:
         words, shares = join_tokens(words)
-    if part.layout.sentence_id is None:
+    if "sentence_id" not in part.roles:
         words, _ = in_sentences(words, shares)
     return WordBatch(words, NO_COLUMNS, shares), split.text_of_word

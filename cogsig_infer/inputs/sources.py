@@ -1,50 +1,36 @@
 """The front door: every command opens and classifies what it is given here."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
-import pyarrow.compute as pc
-
-from cogsig_infer.arrays import to_flags
 from cogsig_infer.corpora import CORPORA, Corpus
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import (
-    as_options,
-    changes,
-    ends_sentence,
-    hashed,
-    id_columns,
-    likely_ids,
-)
+from cogsig_infer.inputs import doubts
 from cogsig_infer.inputs.known_corpora import open_corpus, open_headerless
+from cogsig_infer.inputs.options import Layout, ReadOptions, filters
 from cogsig_infer.inputs.paths import find_path, possible_columns, require_path
 from cogsig_infer.inputs.roles import (
     READER_COUNT,
-    RECORDED,
     ROLES,
-    Columns,
-    Named,
     Roles,
     checked_columns,
+    column_option,
     header_names,
 )
+from cogsig_infer.inputs.selecting import filled_down, filtered
 from cogsig_infer.inputs.token_lists import OWN_COLUMNS, token_column, token_rows
-from cogsig_infer.measures import CMCL, ERPS
-from cogsig_infer.notes import Notes
-from cogsig_infer.tables import Chunk, PlainText, Source, Table, open_table_or_text, plain_name
+from cogsig_infer.measures import CMCL
+from cogsig_infer.tables import Chunk, PlainText, Source, Table, open_table_or_text
 from cogsig_infer.tables.opening import format_suffix
-from cogsig_infer.text.markup.choosing import MARKUP_SUFFIXES, Markup, checked_markup
+from cogsig_infer.text.markup.choosing import MARKUP_SUFFIXES
 
 Sources: TypeAlias = "Source | Input | Sequence[Source | Input]"
-Context = Literal["sentence", "text"]
 
 _HDF5, _MATLAB_HEADER_BYTES = b"\x89HDF\r\n\x1a\n", 512
-_ONE_TOKEN = r"^(?:[!-\x{7ff}]{1,24}|\S{1,4})$"
-"""A longer stretch of a script such as Chinese may be a whole sentence."""
 
 
 class Kind(StrEnum):
@@ -52,71 +38,7 @@ class Kind(StrEnum):
     TEXTS = "texts"
     TEXT_TABLE = "text table"
     WORD_TABLE = "word table"
-    RECORDINGS = "table of single readers' recordings"
     MATLAB = "MATLAB file"
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user said about how to read their sources, and where to leave notes for them."""
-
-    columns: Named = field(default_factory=dict)
-    encoding: str | None = None
-    units: str | None = None
-    keep: Sequence[str] = ()
-    """Columns to carry into the output."""
-    notes: Notes = field(default_factory=Notes)
-    texts: Sequence[str] = ()
-    """Every column or path that was named for `text`. The first is in `columns` too."""
-    markup: Markup = "auto"
-    separator: str | None = None
-    """What marks regions in a text."""
-    context: Context | None = None
-    """What a language model reads before a word, where surprisal is wanted."""
-    words: "Source | None" = None
-    """Every word of the texts, for a report of fixations."""
-    max_left_out: float | None = None
-    """The share of recorded trials that may be left out, if the user gave one."""
-    by: Sequence[str] = ()
-    """Columns whose groups of trials are not pooled."""
-
-    def __post_init__(self) -> None:
-        if self.separator is not None and not self.separator.strip(" "):
-            raise CogsigError("--regions needs a separator other than a space, such as / or |.")
-
-    def pooling(
-        self, words: "Source | None", max_left_out: float | None, by: Sequence[str] = ()
-    ) -> "ReadOptions":
-        """With what a public call was told about pooling recordings."""
-        if max_left_out is not None and not 0 <= max_left_out <= 1:
-            raise CogsigError(f"--max-left-out is a share from 0 to 1, not {max_left_out:g}.")
-        by = [by] if isinstance(by, str) else list(by)
-        return replace(self, words=words, max_left_out=max_left_out, by=by)
-
-    @staticmethod
-    def of(
-        columns: Columns | None = None,
-        encoding: str | None = None,
-        units: str | None = None,
-        keep: Sequence[str] = (),
-        markup: Markup = "auto",
-        separator: str | None = None,
-        context: Context | None = None,
-    ) -> "ReadOptions":
-        """From the arguments of a public call."""
-        keep = [keep] if isinstance(keep, str) else list(keep)
-        named = checked_columns(columns)
-        firsts = {role: names[0] for role, names in named.items()}
-        return ReadOptions(
-            firsts,
-            encoding,
-            units,
-            keep,
-            texts=named.get("text", ()),
-            markup=checked_markup(markup),
-            separator=separator,
-            context=context,
-        )
 
 
 @dataclass(frozen=True)
@@ -128,9 +50,14 @@ class Input:
     """What to call it in a message."""
     content: Roles | PlainText | Path | Iterable[str]
     options: ReadOptions
+    """Those that apply to this source, with whatever the layout says of its columns."""
+    given: ReadOptions
+    """The options as the user gave them, for all sources."""
     corpus: Corpus | None = None
     from_lists: bool = False
     """Whether its rows are the items of lists of tokens. Each list is a document."""
+    in_memory: bool = False
+    """Whether to read a word table whole, so that its rows can be sorted."""
 
     @property
     def name(self) -> str:
@@ -142,13 +69,25 @@ class Input:
         if not isinstance(self.content, Roles):
             raise CogsigError(
                 f"{self.source} has no header with a column such as word, so it was taken for "
-                f"{self.kind}. If it is a table, name its columns with --column ROLE=NAME."
+                f"{self.kind}. If it is a table, end its name in .csv or .tsv."
             )
         return self.content
 
     @property
     def table(self) -> Table:
         return self.roles.table
+
+    @property
+    def lacking(self) -> list[str]:
+        """The columns that the user named, and that only another source can have."""
+        own = self.options.column_names
+        return [] if self.corpus else [n for n in self.given.column_names if n not in own]
+
+    @property
+    def holds_recordings(self) -> bool:
+        """Whether it has single readers' values, which are pooled before anything else is done."""
+        is_table = isinstance(self.content, Roles)
+        return self.kind == Kind.MATLAB or (is_table and self.roles.single_readers)
 
 
 def listed_sources(sources: Sources) -> "list[Source | Input]":
@@ -167,50 +106,27 @@ def is_corpus(source: object) -> bool:
 def open_source(source: "Source | Input", options: ReadOptions, shared: bool = False) -> Input:
     """Open a file, standard input, a DataFrame or a known corpus, and tell what it is.
 
-    With `shared`, the user's columns are meant for several sources, and this one may lack some.
+    With `shared`, the user's options are meant for several sources, and this one may lack some of
+    the columns that they name.
     """
     if isinstance(source, Input):
         return source
-    if is_corpus(source):
-        # A known corpus declares its own columns and units.
-        opened = _classified(
-            open_corpus(str(source)), replace(options, columns={}, texts=(), units=None)
-        )
+    if is_corpus(source):  # It declares its own columns and units.
+        own = replace(options, layout=Layout(), columns={}, units=None)
+        opened = _classified(open_corpus(str(source)), own, shared)
         return replace(opened, source=str(source), corpus=CORPORA[str(source)])
     if matlab_container(source):
-        return Input(Kind.MATLAB, str(source), Path(str(source)), options)
+        return Input(Kind.MATLAB, str(source), Path(str(source)), options, options)
     content = open_headerless(source) or _open_content(source, options)
     if content.encoding and not (options.encoding or content.encoding.lower().startswith("utf")):
         options.notes.add(
             f"{content.source} was read as {content.encoding}. If its letters come out wrong, "
             "name another --encoding."
         )
-    if shared:
-        options = _those_in(content, options)
-    return _classified(content, options)
-
-
-def _open_content(source: Source, options: ReadOptions) -> Table | PlainText:
-    texts = [column for path in options.texts for column in possible_columns(path)]
-    others = [*options.columns.values(), *options.keep]
-    nested = [column for path in others for column in possible_columns(path)[1:]]
-    word = [name for role, name in options.columns.items() if role == "word"]
-    expected = header_names([*(texts or word), *options.columns.values()])
-    loose = [*(texts or ROLES["text"]), *nested]
-    is_prose = isinstance(source, str | Path) and format_suffix(Path(source)) in MARKUP_SUFFIXES
-    any_ending = options.markup != "auto"
-    return open_table_or_text(
-        source, expected, options.encoding, options.notes, loose, is_prose, any_ending
-    )
-
-
-def _those_in(content: Table | PlainText, options: ReadOptions) -> ReadOptions:
-    def is_own(name: str) -> bool:
-        return isinstance(content, Table) and find_path(content, name) is not None
-
-    texts = list(filter(is_own, options.texts))
-    columns = {role: name for role, name in options.columns.items() if is_own(name)}
-    return replace(options, columns=columns | ({"text": texts[0]} if texts else {}), texts=texts)
+    opened = _classified(content, options, shared or options.words is not None)
+    if opened.lacking and not shared and not opened.roles.duration:
+        opened.table.require(opened.lacking[0])  # Only fixations share options with their words.
+    return opened
 
 
 def open_texts(texts: str | Iterable[str], options: ReadOptions) -> Input:
@@ -219,7 +135,8 @@ def open_texts(texts: str | Iterable[str], options: ReadOptions) -> Input:
     if is_table or isinstance(texts, bytes | dict) or not isinstance(texts, Iterable):
         raise CogsigError(f"Expected a str or several, not {type(texts).__name__}.")
     _refuse_columns("The input", options)
-    return Input(Kind.TEXTS, "The text", [texts] if isinstance(texts, str) else texts, options)
+    texts = [texts] if isinstance(texts, str) else texts
+    return Input(Kind.TEXTS, "The text", texts, options, options)
 
 
 def matlab_container(source: object) -> str | None:
@@ -233,107 +150,6 @@ def matlab_container(source: object) -> str | None:
     return "v5" if start.startswith(b"MATLAB") and start[126:128] in (b"IM", b"MI") else None
 
 
-def _refuse_columns(source: str, options: ReadOptions) -> None:
-    if named := [*options.columns.values(), *options.keep]:
-        raise CogsigError(f"{source} is plain text: it has no column {named[0]}.")
-
-
-def _classified(content: Table | PlainText, options: ReadOptions) -> Input:
-    if isinstance(content, PlainText):
-        _refuse_columns(content.source, options)  # It may be a table whose header was missed.
-        options.notes.understand(content.source, Kind.TEXT)
-        return Input(Kind.TEXT, content.source, content, options)
-    paths = {
-        role: require_path(content, options.columns[role])
-        for role in ("text", "id")
-        if role in options.columns
-    }
-    roles = Roles.of(content, {**options.columns, **{r: path.column for r, path in paths.items()}})
-    is_whole_cell = len(options.texts) <= 1 and not any(path.steps for path in paths.values())
-    if is_whole_cell and (tokens := token_column(roles)):
-        options.notes.understand(content.source, f"lists of tokens ({tokens})")
-        roles = token_rows(roles, tokens, options.keep, options.notes)
-        options = replace(options, keep=roles.table.names[OWN_COLUMNS:])
-        return Input(Kind.WORD_TABLE, content.source, roles, options, from_lists=True)
-    roles, holds_texts = _holds_texts(roles)
-    if holds_texts:
-        return Input(Kind.TEXT_TABLE, content.source, roles, options)
-    if options.units == CMCL or not _names_readers(roles):
-        return Input(Kind.WORD_TABLE, content.source, roles, options)
-    roles, holds_means = _holds_means(roles)
-    return Input(
-        Kind.WORD_TABLE if holds_means else Kind.RECORDINGS, content.source, roles, options
-    )
-
-
-def _names_readers(roles: Roles) -> bool:
-    """Whether the names are those of a table with single readers' values."""
-    if roles.table.find(READER_COUNT):
-        return False
-    has_bands = bool(roles.bands()[1])
-    if roles.program or (has_bands and "electrode" in roles):
-        return True
-    recorded = has_bands or any(
-        role in roles for role in ("duration", "fixation_id", *RECORDED, *ERPS)
-    )
-    return recorded and "reader" in roles
-
-
-def _holds_means(roles: Roles) -> tuple[Roles, bool]:
-    """One reader cannot make half a fixation, so a `subject` beside one is no reader."""
-    counts = roles.all("nFix", "fixProp")
-    if not counts or (roles.program and "reader" in roles):
-        return roles, False
-    table, first = peeked(roles.table)
-    return replace(roles, table=table), any((first.numbers(name) % 1 > 0).any() for name in counts)
-
-
-def _holds_texts(roles: Roles) -> tuple[Roles, bool]:
-    """Whether a row is a text. The roles come back too, in case rows had to be read to tell."""
-    if "text" in roles.named:
-        return roles, True
-    if (text := roles.get("text")) is None or roles.program:
-        return roles, False
-    if (word := roles.get("word")) is None:
-        return _unless_tokens(roles, text)
-    is_word = "word" in roles.named or plain_name(word) == "word"
-    if is_word and _names_readers(roles):
-        return roles, False
-    # In a word table, the text repeats for each word. Beside a text, a `token` may be anything.
-    table, first = peeked(roles.table)
-    roles, repeats = replace(roles, table=table), _mostly_repeats(first, text)
-    if not is_word:
-        return roles, not repeats
-    if sentence_id := roles.get("sentence_id"):
-        repeats = len(first) < 3 or not changes(hashed(first.strings(sentence_id)))[1:].all()
-    has_ids = sentence_id or "text_id" in roles.named or "word_id" in roles.named
-    if has_ids and (repeats or "word" in roles.named):
-        return roles, False
-    likely = {} if sentence_id else likely_ids(first, word) or {"sentence_id": text}
-    options = as_options(likely if repeats else {**likely, "word": word})
-    raise CogsigError(
-        f"{table.source} has both {word} and {text}. For one word a row, give {options}; for one "
-        f"text a row, --column text={text}."
-    )
-
-
-def _unless_tokens(roles: Roles, text: str) -> tuple[Roles, bool]:
-    """spaCy calls a token's spelling its `text`: many short cells then share a sentence's id."""
-    if (sentence_id := roles.get("sentence_id")) is None:
-        return roles, True
-    table, first = peeked(roles.table)
-    if {text, sentence_id} <= set(id_columns(first)) and _mostly_repeats(first, sentence_id):
-        cells = first.strings(text)
-        single = to_flags(pc.match_substring_regex(cells, _ONE_TOKEN))
-        if single.mean() > 0.9 and ends_sentence(cells).mean() < 0.5:
-            return Roles(table, {**roles.named, "word": text}), False
-    return replace(roles, table=table), True
-
-
-def _mostly_repeats(rows: Chunk, name: str) -> bool:
-    return bool(changes(hashed(rows.strings(name))).sum() < (len(rows) - 1) / 2)
-
-
 def peeked(table: Table) -> tuple[Table, Chunk]:
     """A table's first rows, and a table that still starts with them."""
     chunks = table.chunks()
@@ -343,3 +159,160 @@ def peeked(table: Table) -> tuple[Table, Chunk]:
         return (replace(c, batch=c.batch.select(places)) for c in chain([first], chunks))
 
     return replace(table, read=read), first
+
+
+def _open_content(source: Source, options: ReadOptions) -> Table | PlainText:
+    """The names that the user gave help to find the header, and to read nested cells."""
+    declared = options.layout.columns
+    paths = options.named("text") or [name for name in declared if declared[name] == "text"]
+    texts = [column for path in paths for column in possible_columns(path)]
+    others = [*options.column_names, *declared]
+    nested = [column for path in (*others, *options.keep) for column in possible_columns(path)[1:]]
+    expected = header_names([*(texts or options.named("word")), *filter(None, others)])
+    loose = [*(texts or ROLES["text"]), *nested]
+    is_prose = isinstance(source, str | Path) and format_suffix(Path(source)) in MARKUP_SUFFIXES
+    any_ending = options.markup != "auto"
+    return open_table_or_text(
+        source, expected, options.encoding, options.notes, loose, is_prose, any_ending
+    )
+
+
+def _refuse_columns(source: str, options: ReadOptions) -> None:
+    if named := [*options.column_names, *options.keep]:
+        raise CogsigError(f"{source} is plain text: it has no column {named[0]}.")
+
+
+def _classified(content: Table | PlainText, given: ReadOptions, shared: bool) -> Input:
+    options = _those_in(content, given) if shared else given
+    if isinstance(content, PlainText):
+        _refuse_columns(content.source, options)  # It may be a table whose header was missed.
+        options.notes.understand(content.source, Kind.TEXT)
+        return Input(Kind.TEXT, content.source, content, options, given)
+    options, ignored = _with_layout(content, options)
+    roles = _roles(content, options, ignored)
+    paths = [*options.named("text"), *options.named("id")]
+    is_whole_cell = len(options.named("text")) <= 1 and not any(
+        require_path(content, path).steps for path in paths
+    )
+    tokens = token_column(roles) if is_whole_cell else None
+    kind = Kind.WORD_TABLE
+    if not tokens:
+        roles, kind = _with_kind(roles)
+    if kind == Kind.WORD_TABLE and not tokens:
+        ids = roles.all("text_id", "trial", "reader", "session", "sentence_id")
+        roles = replace(roles, table=filled_down(roles.table, ids, options.notes))
+    roles = replace(roles, table=filtered(roles.table, options.where, options.notes))
+    if tokens:
+        options.notes.understand(content.source, f"lists of tokens ({tokens})")
+        roles = token_rows(roles, tokens, options.keep, options.notes)
+        options = replace(options, keep=roles.table.names[OWN_COLUMNS:])
+    elif options.units != CMCL and "text" not in roles.named:
+        roles = _with_readers(roles, options.readers_by_file)
+    return Input(kind, content.source, roles, options, given, from_lists=bool(tokens))
+
+
+def _those_in(content: Table | PlainText, options: ReadOptions) -> ReadOptions:
+    """Only the options whose columns this source has."""
+
+    def is_own(name: str) -> bool:
+        return not name or (isinstance(content, Table) and find_path(content, name) is not None)
+
+    columns = {role: tuple(filter(is_own, names)) for role, names in options.columns.items()}
+    return replace(
+        options,
+        columns={role: names for role, names in columns.items() if names},
+        where=tuple(one for one in options.where if is_own(one.column)),
+        by=tuple(filter(is_own, options.by)),
+    )
+
+
+def _with_layout(table: Table, options: ReadOptions) -> tuple[ReadOptions, tuple[str, ...]]:
+    """Add what the layout says of this table's columns. Also gives those that have no role.
+
+    A role that a column's name gives it anyway is left to the name, so that a layout which nobody
+    has edited changes nothing.
+    """
+    layout = options.layout
+    if layout == Layout():
+        return options, ()
+    usual = Roles(table, has_words_file=options.words is not None).by_column()
+    given = {table.find(name) for role in options.columns for name in options.named(role)}
+    declared, ignored = dict[str, list[str]](), []
+    for name, role in layout.columns.items():
+        column = table.find(name)
+        if column and not role:
+            ignored.append(column)
+        elif role and find_path(table, name) and not (column and column in given):
+            declared.setdefault(role, []).append(name)
+    edited = {
+        role: names
+        for role, names in checked_columns(declared).items()
+        if any(usual.get(table.find(name) or name) != role for name in names)
+    }
+    own = _those_in(table, ReadOptions(where=filters(layout.where), by=layout.by))
+    given_filters = {table.find(one.column) for one in options.where}
+    where = [one for one in own.where if table.find(one.column) not in given_filters]
+    merged = replace(
+        options,
+        columns=edited | dict(options.columns),
+        where=(*where, *options.where),
+        by=tuple(dict.fromkeys([*own.by, *options.by])),
+    )
+    return merged, tuple(ignored)
+
+
+def _roles(table: Table, options: ReadOptions, ignored: tuple[str, ...]) -> Roles:
+    def column(role: str, name: str) -> str:
+        is_path = role in ("text", "id", "text_id")
+        return name and (require_path(table, name).column if is_path else table.require(name))
+
+    named = {role: tuple(column(role, n) for n in names) for role, names in options.columns.items()}
+    by = tuple(map(table.require, options.by))
+    roles = Roles(table, named, ignored, by, has_words_file=options.words is not None)
+    # Nothing is pooled or scored in a table without measures, so repeats do no harm there.
+    is_plain = not (roles.measures or roles.duration or roles.is_wordless)
+    return replace(roles, may_repeat=is_plain and "word_id" in roles)
+
+
+def _with_kind(roles: Roles) -> tuple[Roles, Kind]:
+    """Whether a row is a text or a word. The roles come back, in case rows were read to check."""
+    text, word = roles.get("text"), roles.get("word")
+    if text and "text" in roles.named:
+        return roles, Kind.TEXT_TABLE
+    if text is None or roles.program or "word" in roles.named or (word and _names_readers(roles)):
+        return roles, Kind.WORD_TABLE
+    sentence_id = roles.get("sentence_id")
+    if not (word or sentence_id):
+        return roles, Kind.TEXT_TABLE
+    table, first = peeked(roles.table)
+    if word and not doubts.repeats(first, sentence_id or text) and len(first) > 2:
+        problem, each = f"has both {word} and {text}", word
+    elif not word and doubts.holds_tokens(first, text, str(sentence_id)):
+        problem, each = f"seems to have single words in {text}", text
+    else:
+        return replace(roles, table=table), Kind.WORD_TABLE if word else Kind.TEXT_TABLE
+    raise CogsigError(
+        f"{table.source} {problem}. For one word a row, give {column_option('word', each)}; for "
+        f"one text a row, {column_option('text', text)}."
+    )
+
+
+def _names_readers(roles: Roles) -> bool:
+    """Whether the names are those of a table with single readers' values."""
+    if roles.table.find(READER_COUNT):
+        return False
+    if roles.program or roles.electrode or (roles.duration and roles.has_words_file):
+        return True
+    return "reader" in roles and bool(roles.measures or roles.duration or roles.bands()[1])
+
+
+def _with_readers(roles: Roles, readers_by_file: bool) -> Roles:
+    """If `nFix` has values such as 1.4, the table is already averaged, whatever its names."""
+    if not (_names_readers(roles) or (readers_by_file and roles.measures)):
+        return roles
+    counts = roles.all("nFix", "fixProp")
+    if not counts or (roles.program and "reader" in roles):
+        return replace(roles, single_readers=True, may_repeat=False)
+    table, first = peeked(roles.table)
+    are_means = any((first.numbers_or_nan(name) % 1 > 0).any() for name in counts)
+    return replace(roles, table=table, single_readers=not are_means, may_repeat=False)

@@ -10,8 +10,9 @@ import pyarrow as pa
 from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow
 from cogsig_infer.errors import BadTexts
 from cogsig_infer.inputs.bad_bytes import listing_bad_lines, sound_sentences
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.records import Cells, TextCells, text_cells
-from cogsig_infer.inputs.sources import Input, Kind, ReadOptions
+from cogsig_infer.inputs.sources import Input, Kind
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.text.markup.reading import split_cells, split_document

@@ -28,7 +28,7 @@ _LONGEST_TOKEN = 16
 def token_column(roles: Roles) -> str | None:
     """The column that is to be read, if that holds lists of strings."""
     lists = roles.table.token_lists
-    named = [roles.named[role] for role in ("text", "word") if role in roles.named]
+    named = roles.all(*(role for role in ("text", "word") if role in roles.named))
     usual = (name for name in lists if plain_name(name) in ("tokens", "words"))
     first = next(iter([*named, *roles.all("text", "word"), *usual]), None)
     return first if first in lists else None
@@ -37,7 +37,7 @@ def token_column(roles: Roles) -> str | None:
 def token_rows(roles: Roles, tokens: str, keep: Sequence[str], notes: Notes) -> Roles:
     """`text_id` numbers the rows. Their own id and the columns to `keep` go with each token."""
     table = roles.table
-    own_id = roles.named.get("text_id") or roles.get("id")
+    own_id = roles.get("text_id" if "text_id" in roles.named else "id")
     carried = list(dict.fromkeys([*filter(None, [own_id]), *map(table.require, keep)]))
     names = [*_OWN, *rename_collisions(carried, _OWN)]
 
@@ -46,7 +46,7 @@ def token_rows(roles: Roles, tokens: str, keep: Sequence[str], notes: Notes) -> 
         for whole in table.chunks([tokens, *carried]):
             lengths = _lengths(whole.batch[tokens])
             if parallel is None and lengths.any():
-                if tokens != roles.named.get("word"):
+                if tokens not in roles.named.get("word", ()):
                     _refuse_texts(whole, tokens)
                 parallel = [name for name in carried if _runs_along(whole, name, lengths)]
             notes.omit("row", f"without {tokens}", table.source, whole.batch[tokens].null_count)
@@ -62,9 +62,8 @@ def token_rows(roles: Roles, tokens: str, keep: Sequence[str], notes: Notes) -> 
                 chunk = _expanded(whole[part], numbers[part], tokens, carried, parallel or [])
                 yield replace(chunk, batch=chunk.batch.rename_columns(names).select(places))
 
-    # Naming them all keeps a carried column from passing for an id.
     expanded = Table(table.source, names, read, table.encoding)
-    return Roles(expanded, {name: name for name in _OWN})
+    return Roles(expanded, {name: (name,) for name in _OWN}, ignored=tuple(names[OWN_COLUMNS:]))
 
 
 def _lengths(lists: Any) -> Ints:

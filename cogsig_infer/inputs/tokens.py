@@ -106,7 +106,7 @@ def _with_words(part: WordRows, words: Words, shares: Shares, notes: Notes) -> W
     """Without ids, sentences are found again, now that their marks stand as they were printed."""
     if not shares.fractions.all():
         notes.add(_MARKERS.format(part.chunk.source))
-    if part.layout.sentence_id:
+    if "sentence_id" in part.roles:
         return replace(part, words=words, shares=shares)
     words, run = in_sentences(words, shares)
     return replace(part, words=words, shares=shares, opens_run=np.diff(run, prepend=-1) > 0)

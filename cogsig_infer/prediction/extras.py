@@ -12,8 +12,8 @@ from cogsig_infer.arrays import Strings, from_list, to_arrow
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.spelling import spell
 from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch, with_columns
+from cogsig_infer.inputs.options import Context
 from cogsig_infer.inputs.passages import Passages
-from cogsig_infer.inputs.sources import Context
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words

@@ -1,12 +1,17 @@
 """Predict from files to a file or a folder: what `cogsig predict` does."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.errors import CogsigError, EmptyInput
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import Context, ReadOptions
+from cogsig_infer.inputs.options import (
+    Context,
+    ReadOptions,
+    TableOptions,
+)
 from cogsig_infer.notes import OnNote
 from cogsig_infer.prediction.extras import chosen_extras, context_for
 from cogsig_infer.prediction.folders import listed_files
@@ -17,7 +22,6 @@ from cogsig_infer.prediction.shards import Format, names_folder, planned_shards,
 from cogsig_infer.prediction.summaries import Level, check_level
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.tables.writing import Writer
-from cogsig_infer.text.markup.choosing import Markup
 
 
 def predict_files(
@@ -26,17 +30,15 @@ def predict_files(
     predictor: Predictor | None = None,
     *,
     level: Level = "word",
-    columns: Columns | None = None,
     keep: Sequence[str] = (),
     add: Sequence[str] = (),
     regions: str | None = None,
     context: Context = "sentence",
-    markup: Markup = "auto",
-    encoding: str | None = None,
     rejects: str | Path | None = None,
     format: Format | None = None,
     progress: Progress = silent,
     on_note: OnNote | None = None,
+    **reading: Unpack[TableOptions],
 ) -> int:
     """Write predictions to `output`, or as CSV to standard output. Returns the words scored.
 
@@ -46,30 +48,27 @@ def predict_files(
             `/`, gets an output for each input; those that are finished are skipped.
         predictor: By default, one with the default model.
         level: What gets a row: `word`, `region`, `sentence` or `text`.
-        columns: Your column for each role, such as `{"word": "token"}`. `text` takes paths
-            into records too, and several: `{"text": ["chosen", "messages[].content"]}`.
         keep: Columns of a table to carry into the output.
         add: More columns, after the measures: `length`, `zipf`, `surprisal` or `language`.
         regions: The separator that marks regions in the texts, such as `/`.
         context: Surprisal is given the earlier words of the `sentence`, or of the `text`.
-        markup: `markdown`, `html` or `none`. By default, a file's name or first line tells.
-        encoding: A file's encoding, if it is not recognised.
         rejects: A file in which to list bad rows. Without it, the first is an error.
         format: Of the outputs in a folder. By default each input's own, or else the nearest.
         progress: Called with the stage, the steps done and their total.
         on_note: Called with each line that you should know of, such as rows left out.
+        **reading: How to read the tables, such as `layout`, `columns`, `where` and `markup`.
     """
     check_level(level, regions)
     extras = chosen_extras(add, level)
-    options = ReadOptions.of(
-        columns,
-        encoding,
+    predictor = predictor or Predictor()
+    options = replace(
+        ReadOptions.of(**reading),
         keep=keep,
-        markup=markup,
         separator=regions,
         context=context_for(extras, context),
+        language=predictor.pipeline.settings.language,
     )
-    job = Job(predictor or Predictor(), level, extras, options)
+    job = Job(predictor, level, extras, options)
     given = [inputs] if isinstance(inputs, str | Path) else list(inputs)
     files, notes = listed_files(given, options.notes, rejects), options.notes
     if names_folder(output):

@@ -13,7 +13,8 @@ from cogsig_infer.arrays import from_list, to_arrow
 from cogsig_infer.errors import CogsigError, EmptyInput
 from cogsig_infer.features.exports import identity
 from cogsig_infer.inputs.batches import WordBatch
-from cogsig_infer.inputs.sources import Input, ReadOptions, open_source, open_texts
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.notes import Notes, OnReject
 from cogsig_infer.prediction.extras import SURPRISAL, Extras
 from cogsig_infer.prediction.pipeline import Pipeline

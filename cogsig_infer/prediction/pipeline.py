@@ -103,7 +103,8 @@ class Pipeline:
         values = batch.shares.of(values, names) if batch.shares else values
         measures = dict(zip(names, map(to_arrow, values.T), strict=True))
         added = {name: extra.column(batch) for name, extra in extras.items()}
-        return with_columns(batch.batch, measures | added)
+        rows = with_columns(batch.batch, measures | added)
+        return rows if batch.order is None else rows.take(to_arrow(np.argsort(batch.order)))
 
     def word_rows(self, opened: Input, extras: Extras, bare: bool = False) -> Iterator[Any]:
         """Record batches with a row for each word; if `bare`, without a word table's columns."""

@@ -1,8 +1,9 @@
 """`Predictor`: gaze for text, from Python."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
 
@@ -11,11 +12,17 @@ from cogsig_infer.bundle import open_bundle
 from cogsig_infer.devices import Device, check_device
 from cogsig_infer.features.exports import DEFAULT_LANGUAGE_MODEL
 from cogsig_infer.features.prose import ProseRule
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import Context, ReadOptions, open_source, open_texts
+from cogsig_infer.inputs.batches import ROW
+from cogsig_infer.inputs.options import (
+    Context,
+    ReadOptions,
+    TableOptions,
+)
+from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.inputs.texts import TEXT_KINDS
+from cogsig_infer.inputs.word_tables import OutOfOrder
 from cogsig_infer.notes import Notes
-from cogsig_infer.prediction.extras import chosen_extras, context_for
+from cogsig_infer.prediction.extras import Extras, chosen_extras, context_for
 from cogsig_infer.prediction.gaze import Gaze
 from cogsig_infer.prediction.graphs import GRAPH
 from cogsig_infer.prediction.pipeline import Pipeline, PredictorSettings
@@ -134,7 +141,7 @@ class Predictor:
 
         Args:
             text: One document.
-            markup: As for `predict`.
+            markup: `markdown`, `html` or `none`. By default, the first line tells.
         """
         texts = from_list([text])
         visible = visible_cells(texts, checked_markup(markup), Notes(), "The text")
@@ -168,55 +175,54 @@ class Predictor:
         data: "str | Iterable[str] | pd.DataFrame",
         *,
         level: Level = "word",
-        columns: Columns | None = None,
         keep: Sequence[str] = (),
         add: Sequence[str] = (),
         regions: str | None = None,
         context: Context = "sentence",
-        markup: Markup = "auto",
+        **reading: Unpack[TableOptions],
     ) -> "pd.DataFrame":
         """A DataFrame with a row for each word, or as `level` says. Notes are in `attrs["notes"]`.
 
         Args:
             data: A text, several texts, a text table or a word table.
             level: What gets a row: `word`, `region`, `sentence` or `text`.
-            columns: Your column for each role, such as `{"word": "token"}`.
             keep: Columns of a table to carry into the output.
             add: More columns, after the measures: `length`, `zipf`, `surprisal` or `language`.
             regions: The separator that marks regions in the texts, such as `/`.
             context: Surprisal is given the earlier words of the `sentence`, or of the `text`.
-            markup: `markdown`, `html` or `none`. By default, a file's name or first line tells.
+            **reading: How to read the tables, such as `layout`, `columns`, `where` and `markup`.
         """
         import pandas as pd
 
         check_level(level, regions)
         extras = chosen_extras(add, level)
-        options = ReadOptions.of(
-            columns,
+        options = replace(
+            ReadOptions.of(**reading),
             keep=keep,
-            markup=markup,
             separator=regions,
             context=context_for(extras, context),
+            language=self.pipeline.settings.language,
         )
         opened = (
             open_source(data, options)
             if isinstance(data, pd.DataFrame)
             else open_texts(data, options)
         )
-        frame: pd.DataFrame
-        if level != "word":
-            parts = self.pipeline.summaries(opened, level, extras)
-            frame = _frame(part.batch for part in parts)
-        elif (
-            isinstance(data, pd.DataFrame)
-            and opened.kind not in TEXT_KINDS
-            and not opened.from_lists
-        ):
-            frame = _beside(data, _frame(self.pipeline.word_rows(opened, extras, bare=True)))
-        else:
-            frame = _frame(self.pipeline.word_rows(opened, extras))
+        try:
+            frame = self._predicted(opened, data, level, extras)
+        except OutOfOrder:  # Unlike a file's rows, a frame's can be gone through again.
+            options = replace(options, notes=Notes())
+            opened = replace(open_source(data, options), in_memory=True)  # type: ignore[arg-type]
+            frame = self._predicted(opened, data, level, extras)
         frame.attrs["notes"] = options.notes.lines
         return frame
+
+    def _predicted(self, opened: Input, data: Any, level: Level, extras: Extras) -> "pd.DataFrame":
+        if level != "word":
+            return _frame(part.batch for part in self.pipeline.summaries(opened, level, extras))
+        if opened.kind in TEXT_KINDS or opened.from_lists:
+            return _frame(self.pipeline.word_rows(opened, extras))
+        return _beside(data, _frame(self.pipeline.word_rows(opened, extras, bare=True)))
 
     def stream(
         self,
@@ -236,12 +242,12 @@ class Predictor:
             add: As for `predict`.
             regions: As for `predict`.
             context: As for `predict`.
-            markup: As for `predict`.
+            markup: `markdown`, `html` or `none`. By default, the first line tells.
         """
         check_level(level, regions)
         extras = chosen_extras(add, level)
-        options = ReadOptions.of(
-            markup=markup, separator=regions, context=context_for(extras, context)
+        options = replace(
+            ReadOptions.of(markup=markup), separator=regions, context=context_for(extras, context)
         )
         opened = open_texts(texts, options)
         if level == "word":
@@ -261,6 +267,8 @@ def _frame(batches: Iterable[Any]) -> "pd.DataFrame":
 
 def _beside(frame: "pd.DataFrame", added: "pd.DataFrame") -> "pd.DataFrame":
     """A word table's own columns and index, untouched, with the `added` ones after them."""
+    rows = added.pop(ROW)
+    frame = frame if len(rows) == len(frame) else frame.iloc[rows.to_numpy()]
     renamed = frame.set_axis(rename_collisions(list(frame.columns), list(added.columns)), axis=1)
     for name, column in added.items():
         renamed[name] = column.array

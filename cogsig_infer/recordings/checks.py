@@ -6,12 +6,13 @@ from collections.abc import Collection
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.ids import grouped
 from cogsig_infer.inputs.roles import READER_COUNT
 from cogsig_infer.measures import BANDS, ERPS, GAZE, MEASURES
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.deriving import available
 from cogsig_infer.recordings.grid import ReaderGrid
-from cogsig_infer.recordings.trials import Trials, grouped
+from cogsig_infer.recordings.trials import Trials
 from cogsig_infer.tables.columns import listed
 
 _LONGEST_FIXATION = 5000
@@ -58,10 +59,11 @@ def check_together(grid: ReaderGrid, notes: Notes) -> None:
         )
     readers, texts = len(grid.reader_names), len(grid.text_names)
     unshared = readers > 1 and np.bincount(grid.texts).max() == 1
-    if unshared or (readers > 1 and not any(any(file.names) for file, _ in grid.files)):
+    nameless = readers > 1 and not any(any(file.names) for file, _ in grid.files)
+    if grid.worded and (unshared or nameless):
         _refuse_merged_texts(grid)
     if unshared and not grid.groups:
-        notes.add("No two readers share a text's wording, so nothing is pooled.")
+        notes.add("No two readers share a text, so nothing is pooled.")
     elif (absent := readers * texts - len(grid.texts)) and not grid.groups:
         notes.add(
             f"Not every reader has every text: {absent:,} of {readers * texts:,} readings are "

@@ -32,8 +32,6 @@ def with_skips(recorded: Measures) -> Measures:
     # Some exports fill in zeros for a skipped word, but no band of a living brain is 0.
     has_eeg = np.any([np.abs(recorded[name]) > 0 for name in bands], axis=0)
     fixated = np.any([recorded[name] > 0 for name in telling], axis=0) if telling else has_eeg
-    if "nFix" in recorded:
-        fixated &= recorded["nFix"] != 0
     for name in gaze:
         recorded[name][~fixated] = MEASURES[name].if_skipped
     for name in bands:

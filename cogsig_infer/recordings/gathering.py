@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.ids import natural, run_offsets
+from cogsig_infer.inputs.roles import CONDITION
 from cogsig_infer.measures import GAZE
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings import design
 from cogsig_infer.recordings.grid import ReaderGrid
 from cogsig_infer.recordings.matching import Version, match_texts
-from cogsig_infer.recordings.trials import CONDITION, Trials, rows_of, run_offsets
+from cogsig_infer.recordings.trials import Trials, rows_of
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.text.splitting import sentence_offsets
 from cogsig_infer.words import MAX_SENTENCE_WORDS, TOO_LONG, Words, offsets_of
@@ -24,6 +26,9 @@ MAX_ROWS = 50_000_000
 
 
 def gather(files: Sequence[Trials], max_left_out: float | None, notes: Notes) -> ReaderGrid:
+    if wordless := next((file for file in files if file.worded != files[0].worded), None):
+        sources = f"{files[0].source} and {wordless.source}"
+        raise CogsigError(f"Of {sources}, only one has words. Prepare them apart.")
     columns = sorted(dict.fromkeys(n for f in files for n in f.groups), key=CONDITION.__eq__)
     usable = [_usable_trials(file, columns, notes) for file in files]
     if not any(usable):
@@ -51,7 +56,7 @@ def gather(files: Sequence[Trials], max_left_out: float | None, notes: Notes) ->
         for f, own in zip(files, text_of_trial, strict=True)
         for t in np.flatnonzero(own >= 0).tolist()
     }
-    numbers = {name: number for number, name in enumerate(sorted(present, key=_natural))}
+    numbers = {name: number for number, name in enumerate(sorted(present, key=natural))}
     keys = _first_readings(files, text_of_trial, numbers, len(texts), max_left_out, notes)
     readings = np.unique(np.concatenate([own[own >= 0] for own in keys]))
     readers, text_of_reading = np.divmod(readings, len(texts))
@@ -69,11 +74,6 @@ def gather(files: Sequence[Trials], max_left_out: float | None, notes: Notes) ->
     )
 
 
-def _natural(name: str) -> tuple[str, str]:
-    """Sorts `p2` before `p10`."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name
-
-
 def _usable_trials(file: Trials, columns: list[str], notes: Notes) -> dict[int, tuple[str, ...]]:
     """The trials that were read, each with its values in `columns`.
 
@@ -84,10 +84,10 @@ def _usable_trials(file: Trials, columns: list[str], notes: Notes) -> dict[int, 
     if "fixProp" in file.measures:
         read = ~whole | np.logical_or.reduceat(file.measures["fixProp"] > 0, file.offsets[:-1])
     for trial in np.flatnonzero(~read).tolist():
-        notes.omit("trial", "without a single fixation", file.where(trial))
+        file.leave_out(trial, "without a single fixation", notes)
     blank = [""] * len(file)
     cells = [file.groups[name].cells() if name in file.groups else blank for name in columns]
-    by_id = "text_id" in file.columns and (not file.worded or whole.mean() < 0.5)
+    by_id = file.named_texts and (not file.worded or whole.mean() < 0.5)
     groups = list(zip(*cells, file.names if by_id else blank, strict=True))
     return {trial: groups[trial] for trial in np.flatnonzero(read).tolist()}
 
@@ -130,8 +130,8 @@ def _text_order(names: list[str], groups: list[tuple[str, ...]], by: int) -> lis
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names))}
 
     def key(text: int) -> tuple[object, ...]:
-        name, group = names[text], list(map(_natural, groups[text]))
-        return group[:by], _natural(name) if numbered else ranks[name], group[by:]
+        name, group = names[text], list(map(natural, groups[text]))
+        return group[:by], natural(name) if numbered else ranks[name], group[by:]
 
     return sorted(range(len(names)), key=key)
 
@@ -180,7 +180,7 @@ def _first_readings(
                 own[trial] = key
                 given[0][key] = given[-1][key] = file
                 continue
-            notes.omit("trial", "of a text that the reader had read", file.where(trial))
+            file.leave_out(trial, "of a text that the reader had read", notes)
             if earlier is not file:
                 share = repeated.get((file.source, reader), 0)
                 repeated[file.source, reader] = share + 1 / trials[reader]

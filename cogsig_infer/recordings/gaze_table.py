@@ -9,10 +9,11 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA, Corpus
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import combined, id_hashes
-from cogsig_infer.inputs.ranges import checked_values
+from cogsig_infer.inputs.ids import key_hashes
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import READER_COUNT, Roles, described, measure_named
-from cogsig_infer.inputs.sources import Input, ReadOptions, Sources, listed_sources
+from cogsig_infer.inputs.sources import Input, Sources, listed_sources
+from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.inputs.word_tables import WordRows, holds_regions, whole_word_table
 from cogsig_infer.measures import CMCL_MEASURES, MEASURES, UNKNOWN, declared_units
 from cogsig_infer.recordings.preparing import open_pooled
@@ -81,7 +82,7 @@ def read_recorded(
     columns = measure_columns(opened.roles, measures or preferred, required=bool(measures))
     columns = columns or measure_columns(opened.roles, usual) or _numeric_columns(rows)
     units = units_of(opened, list(columns))
-    values = checked_values(rows.chunk, columns, units)
+    values = checked_values(means_of(rows, opened.options), columns, units)
     for measure, column in columns.items():
         if np.isnan(values[measure]).all():
             raise CogsigError(f"{opened.source}: {column} is empty. Choose others with --measures.")
@@ -89,7 +90,7 @@ def read_recorded(
     reliability = {m: r for m, r in prepared.reliability.items() if m in units} if prepared else {}
     name = listed([_name(source) for source in listed_sources(sources)], 3)
     matrix = np.column_stack(list(values.values()))
-    texts = _texts(opened, rows)
+    texts = _texts(rows)
     return GazeTable(name, rows.words, matrix, units, corpus, texts, reliability, rows)
 
 
@@ -101,7 +102,7 @@ def measure_columns(roles: Roles, wanted: Sequence[str], required: bool = False)
     found, table = {}, roles.table
     for name in wanted:
         measure, own = measure_named(name), table.find(name)
-        if own and measure not in roles.named:
+        if own and measure not in roles.named and (own not in roles.ignored or not measure):
             found[find_column(list(MEASURES), own) or own] = own
         elif measure and (column := roles.get(measure)):
             found[measure] = column
@@ -110,6 +111,11 @@ def measure_columns(roles: Roles, wanted: Sequence[str], required: bool = False)
                 f"{table.source} has no column {name}. It has: {listed(table.names, 20)}."
             )
     return found
+
+
+def means_of(rows: WordRows, options: ReadOptions) -> Recording:
+    """A word table's rows, for the check of values."""
+    return Recording(rows.chunk, rows.words.sentence_of_word, as_recorded=options.as_recorded)
 
 
 def units_of(opened: Input, measures: Sequence[str]) -> dict[str, str]:
@@ -126,6 +132,7 @@ def units_of(opened: Input, measures: Sequence[str]) -> dict[str, str]:
 
 def _refuse_regions(opened: Input, rows: WordRows) -> None:
     region = opened.table.find("region")
+    # An earlier release wrote a region's name where a table had no words.
     if holds_regions(rows) or (region and rows.words.text.equals(rows.chunk.strings(region))):
         raise CogsigError(
             f"{opened.source} has a row for each region, and models are of single words. "
@@ -139,19 +146,18 @@ def _name(source: "Source | Input") -> str:
     return Path(source).name if isinstance(source, str | Path) else "DataFrame"
 
 
-def _texts(opened: Input, rows: WordRows) -> Ints | None:
-    if rows.layout.sentence_id is None:
+def _texts(rows: WordRows) -> Ints | None:
+    roles = rows.roles
+    if "sentence_id" not in roles:
         return np.cumsum(rows.opens_run) - 1
-    names = [name for name in opened.roles.all("text_id", "trial") if name in rows.layout.groups]
-    if not names:
+    if not (names := roles.all("text_id") or roles.all("trial")):
         return None
-    ids = (id_hashes(rows.chunk, name) for name in (names[0], *opened.roles.all("condition")))
-    texts = combined(ids, len(rows.words))[rows.words.offsets[:-1]]
+    texts = key_hashes(rows.heads, [*names, *roles.groups.values()])
     return np.unique(texts, return_inverse=True)[1]
 
 
 def _numeric_columns(rows: WordRows) -> dict[str, str]:
-    chunk, ids = rows.chunk, (*rows.layout.names, READER_COUNT)
+    chunk, ids = rows.chunk, (*rows.roles.key, *rows.roles.all("word_id", "word"), READER_COUNT)
     others = (name for name in chunk.batch.schema.names if name and name not in ids)
     if not (found := {name: name for name in others if _is_numeric(chunk, name)}):
         raise CogsigError(f"{chunk.source} has no column of numbers. Name one with --measures.")

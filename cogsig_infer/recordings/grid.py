@@ -31,6 +31,10 @@ class ReaderGrid:
     files: list[tuple[Trials, Ints]]
     """Each file, with the grid's row for each of its own, or -1 where that was left out."""
 
+    @property
+    def worded(self) -> bool:
+        return self.files[0][0].worded
+
     @cached_property
     def offsets(self) -> Ints:
         return offsets_of(np.diff(self.text_offsets)[self.texts])

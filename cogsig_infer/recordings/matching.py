@@ -74,8 +74,8 @@ def _texts(
             )
             difference = f"word {at + 1} is {spellings[codes[at]]!r}, not {spellings[usual[at]]!r}"
             for file, trial in (trial for version in versions for trial in version.trials):
-                where = f"{files[file].where(trial)}: {difference}"
-                notes.omit("trial", "divided into words unlike other readers' copies", where)
+                reason = "divided into words unlike other readers' copies"
+                files[file].leave_out(trial, reason, notes, f": {difference}")
     return texts
 
 
@@ -116,11 +116,10 @@ def _completed(copies: list[Copy], files: Sequence[Trials], notes: Notes) -> lis
         clues = [by_name[name] for name in copy.names]
         if nameless[at]:
             clues += sorted(filter(None, map(by_word.get, copy.words.items())), key=len)[:5]
-        fitting = list(_fitting(copy, clues, versions))
+        fitting = list(_fitting(copy, clues, versions, files[0].worded))
         if len(fitting) > 1 and len({versions[number].codes for number in fitting}) > 1:
             for file, trial in copy.trials:
-                reason = "with rows missing, fitting several texts"
-                notes.omit("trial", reason, files[file].where(trial))
+                files[file].leave_out(trial, "with rows missing, fitting several texts", notes)
             continue
         number = fitting[0] if fitting else len(versions)
         if not fitting:
@@ -141,10 +140,15 @@ def _has_gaps(copy: Copy, first_place: int) -> bool:
     return any(1 < step < SENTENCE_STEP // 2 for step in steps)
 
 
-def _fitting(copy: Copy, clues: list[list[int]], versions: list[Version]) -> Iterator[int]:
-    """The versions that have at least half of a copy's words, and contradict none."""
+def _fitting(
+    copy: Copy, clues: list[list[int]], versions: list[Version], worded: bool
+) -> Iterator[int]:
+    """The versions that contradict none of a copy's words, and have at least half of them.
+
+    Without words, the item's id has the last say.
+    """
     for number in dict.fromkeys(n for clue in clues for n in clue[:_MOST_CANDIDATES]):
         words = versions[number].words
         agrees = all(words.get(place, code) == code for place, code in copy.words.items())
-        if agrees and 2 * len(copy.words.keys() & words.keys()) >= len(copy.words):
+        if agrees and 2 * len(copy.words.keys() & words.keys()) >= len(copy.words) * worded:
             yield number

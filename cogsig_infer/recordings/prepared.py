@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.roles import READER_COUNT
+from cogsig_infer.inputs.ids import Coded, grouped, run_offsets
+from cogsig_infer.inputs.roles import CONDITION, READER_COUNT, option
 from cogsig_infer.measures import MEASURES, Measures
 from cogsig_infer.notes import Notes, Omission
 from cogsig_infer.recordings.checks import missing_measures
 from cogsig_infer.recordings.deriving import context_features
 from cogsig_infer.recordings.grid import ReaderGrid
 from cogsig_infer.recordings.pooling import comparable, pool, random_halves, split_half
-from cogsig_infer.recordings.trials import CONDITION, Coded, grouped, run_offsets
 from cogsig_kernels.jit import Ints
 
 if TYPE_CHECKING:
@@ -61,10 +61,11 @@ class Prepared:
 
     @property
     def counts(self) -> dict[str, int]:
-        """Readers, texts, sentences and words. A text counts once for each condition or group."""
-        words, texts = self._grid.words, len(self._grid.text_names)
-        sizes = {"sentences": words.sentence_count, "words": len(words)}
-        return {"readers": len(self.readers), "texts": texts, **sizes}
+        """Readers, texts, sentences and words. A text counts once for each condition or group.
+
+        Conditions are counted if there are any. A table without words has rows instead.
+        """
+        return counts_of(self._grid)
 
     @property
     def units(self) -> dict[str, str]:
@@ -114,6 +115,19 @@ class Prepared:
         }
 
 
+def counts_of(grid: ReaderGrid) -> dict[str, int]:
+    counts = {"readers": len(grid.reader_names), "texts": len(grid.text_names)}
+    if CONDITION in grid.groups:
+        counts["conditions"] = len(set(grid.groups[CONDITION]))
+    sizes = {"sentences": grid.words.sentence_count, "words": len(grid.words)}
+    return counts | (sizes if grid.worded else {"rows": len(grid.words)})
+
+
+def counted(counts: dict[str, int]) -> str:
+    """Such as `6 readers, 1 text`."""
+    return ", ".join(f"{n:,} {what[: -1 if n == 1 else None]}" for what, n in counts.items())
+
+
 def tabulate(grid: ReaderGrid, per_reader: bool, fixated_only: bool, notes: Notes) -> Prepared:
     by = {name: cells for name, cells in grid.groups.items() if name != CONDITION}
     bounds = run_offsets(grouped(*map(np.array, by.values()))).tolist() if by else []
@@ -149,7 +163,7 @@ def _pooled(grid: ReaderGrid, means: Measures) -> Any:
         columns[name] = cells.take(order[np.searchsorted(word_of_row[order], range(len(words)))])
         _refuse_disagreement(name, cells, columns[name].take(word_of_row))
     columns[READER_COUNT] = np.bincount(word_of_row[grid.present], minlength=len(words))
-    return pa.RecordBatch.from_pydict(columns | _measures(means, words.offsets))
+    return pa.RecordBatch.from_pydict(columns | _measures(grid, means, words.offsets))
 
 
 def _refuse_disagreement(name: str, cells: Any, chosen: Any) -> None:
@@ -158,7 +172,7 @@ def _refuse_disagreement(name: str, cells: Any, chosen: Any) -> None:
         raise CogsigError(
             f"{name} is {chosen[row].as_py()[:40]!r} for one reader of a word and "
             f"{cells[row].as_py()[:40]!r} for another, so their mean would mix the two. "
-            f"Keep them apart with cogsig prepare --by {name}, or --per-reader."
+            f"Keep them apart with {option('by', name)}, or --per-reader."
         )
 
 
@@ -166,9 +180,9 @@ def _per_reader(grid: ReaderGrid, fixated_only: bool) -> Any:
     readers = Coded(grid.reader_of_row, grid.reader_names).strings()
     columns = {"reader": readers, **_ids(grid, grid.word_of_row)}
     columns |= {name: grid.cells(name) for name in grid.kept}
-    offsets = np.append(np.flatnonzero(columns["word_id"] == 0), len(readers))
+    offsets = np.append(np.flatnonzero(grid.words.positions[grid.word_of_row] == 0), len(readers))
     measures = {name: comparable(grid, name, fixated_only) for name in grid.measures}
-    batch = pa.RecordBatch.from_pydict(columns | _measures(measures, offsets))
+    batch = pa.RecordBatch.from_pydict(columns | _measures(grid, measures, offsets))
     return batch if grid.present.all() else batch.filter(grid.present)
 
 
@@ -176,19 +190,27 @@ def _ids(grid: ReaderGrid, rows: Ints) -> dict[str, Any]:
     sentences = grid.words.sentence_of_word[rows]
     texts = grid.text_of_sentence[sentences]
     of_texts = {"text_id": grid.text_names, **grid.groups}
-    return {
-        **{name: Coded(texts, cells).strings() for name, cells in of_texts.items()},
-        "sentence_id": sentences,
-        "word_id": grid.words.positions[rows],
-        "word": grid.words.text.take(rows),
-    }
+    columns = {name: Coded(texts, cells).strings() for name, cells in of_texts.items()}
+    if not grid.worded:  # Its own regions and numbers follow, among the kept columns.
+        return columns
+    places = {"sentence_id": sentences, "word_id": grid.words.positions[rows]}
+    return columns | places | {"word": grid.words.text.take(rows)}
 
 
 def _in_order(names: list[str]) -> list[str]:
     return list(dict.fromkeys([*(name for name in MEASURES if name in names), *names]))
 
 
-def _measures(measures: Measures, sentence_offsets: Ints) -> dict[str, Any]:
+def _measures(grid: ReaderGrid, measures: Measures, sentence_offsets: Ints) -> dict[str, Any]:
     """With context features, in the usual order, and with empty cells where they are unknown."""
-    measures = measures | context_features(measures, sentence_offsets)
-    return {name: pa.array(measures[name], from_pandas=True) for name in _in_order([*measures])}
+    if grid.worded:
+        measures = measures | context_features(measures, sentence_offsets)
+    columns = {name: pa.array(measures[name], from_pandas=True) for name in _in_order([*measures])}
+    for name in columns.keys() - MEASURES.keys():
+        # As a double, a kept time stamp would be written with an exponent.
+        if (
+            1e9 < np.nanmax(abs(measures[name]), initial=0) < 1e15
+            and not (measures[name] % 1 > 0).any()
+        ):
+            columns[name] = columns[name].cast(pa.int64())
+    return columns

@@ -12,7 +12,6 @@ from cogsig_infer.inputs.texts import TextBatch, text_batches
 from cogsig_infer.prediction.languages import LanguageWatch
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.recordings.gaze_table import GazeTable, measure_columns, read_recorded
-from cogsig_infer.recordings.preparing import holds_recordings
 from cogsig_infer.showing.document import Document
 from cogsig_infer.tables import Chunk, Table
 
@@ -27,18 +26,20 @@ class Content:
 
 
 def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> Content:
-    if holds_recordings(opened):
+    if opened.holds_recordings:
         return _of_recordings(opened, predictor, watch)
     if opened.kind == Kind.WORD_TABLE:
         roles = opened.roles
+        limited = replace(roles, table=_limited(roles.table))
         if measure_columns(roles, predictor.measures) and not (
             opened.corpus and not opened.corpus.units
         ):
-            limited = replace(roles, table=_limited(roles.table))
             return _of_recordings(replace(opened, content=limited), predictor, watch)
         has_texts = "sentence_id" not in roles or roles.all("text_id", "trial")
         level: PassageLevel = "text" if has_texts else "sentence"
-        passages = input_passages(opened, level, watch.teller)
+        passages = input_passages(
+            replace(opened, in_memory=True, content=limited), level, watch.teller
+        )
         parts = (Document.of(part.words, part.opens) for part in passages)
     else:
         parts = (_of_texts(texts) for texts in text_batches(opened, watch.teller))
@@ -55,7 +56,7 @@ def _of_texts(texts: TextBatch) -> Document:
 
 
 def _of_recordings(opened: Input, predictor: Predictor, watch: LanguageWatch) -> Content:
-    recorded = read_recorded(opened, opened.options, preferred=predictor.measures)
+    recorded = read_recorded(opened, opened.given, preferred=predictor.measures)
     words, texts = recorded.words, recorded.texts
     _check_size(recorded.name, len(words), words.text.nbytes)
     opens = np.ones(words.sentence_count, bool)

@@ -3,23 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.evaluation.overlap import Wordings
 from cogsig_infer.evaluation.systems import (
-    SAME,
     System,
     from_model,
     in_recorded_units,
     is_own_output,
     model_values,
+    reading_beside,
     recorded_values,
 )
-from cogsig_infer.inputs.roles import Columns, Roles, measure_named
-from cogsig_infer.inputs.sources import Input, ReadOptions, open_source, open_texts
+from cogsig_infer.inputs.options import (
+    RecordingOptions,
+)
+from cogsig_infer.inputs.roles import Roles, measure_named
+from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.measures import UNKNOWN
 from cogsig_infer.prediction.predictor import Predictor, as_predictor
 from cogsig_infer.prediction.summaries import READING_TIME
@@ -29,11 +32,10 @@ from cogsig_infer.showing.content import read_content
 from cogsig_infer.showing.layers import Layer, on_one_scale, side
 from cogsig_infer.showing.painting import Painting
 from cogsig_infer.showing.view import View
-from cogsig_infer.tables import PlainText, Source, find_column
+from cogsig_infer.tables import PlainText, find_column
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.decoding import BLOCK_BYTES
 from cogsig_infer.text.languages import AUTO
-from cogsig_infer.text.markup.choosing import Markup
 from cogsig_models import DEFAULT
 
 if TYPE_CHECKING:
@@ -48,11 +50,7 @@ def show(
     measure: str | None = None,
     difference: bool = False,
     title: str = "Text",
-    units: str | None = None,
-    columns: Columns | None = None,
-    markup: Markup = "auto",
-    words: "Source | None" = None,
-    max_left_out: float | None = None,
+    **reading: Unpack[RecordingOptions],
 ) -> Painting:
     """Paint a text, several texts, a text table or a word table by predicted gaze.
 
@@ -65,16 +63,12 @@ def show(
         measure: What to paint by first. By default `TRT`, or else a measure that has recordings.
         difference: Paint predicted minus recorded first, and not the two side by side.
         title: The heading.
-        units: Those of the recordings: `ms`, `samples:RATE`, `cmcl`, or `same` as the model's.
-        columns: Your column for each role, such as `{"word": "token"}`.
-        markup: `markdown`, `html` or `none`. By default, a file's name or first line tells.
-        words: Every word of the texts, for a report of fixations.
-        max_left_out: The share of recorded trials that may be left out; by default a fifth.
+        **reading: How to read the files, such as `layout`, `columns`, `where` and `words`.
+            `units` may also be `same`, if predictions and recordings share one.
     """
     predictor = as_predictor(model, language)
     chosen = _chosen(predictor, measure)
-    options = ReadOptions.of(columns, units=None if units == SAME else units, markup=markup)
-    options = options.pooling(words, max_left_out)
+    options, units = reading_beside([predictor], reading)
     if isinstance(data, Path):
         raise CogsigError("show takes the text itself. For a file, use show_file.")
     if isinstance(data, str):
@@ -96,13 +90,8 @@ def show_file(
     measure: str | None = None,
     difference: bool = False,
     title: str | None = None,
-    units: str | None = None,
-    columns: Columns | None = None,
-    markup: Markup = "auto",
-    words: "Source | None" = None,
-    max_left_out: float | None = None,
-    encoding: str | None = None,
     progress: Progress = silent,
+    **reading: Unpack[RecordingOptions],
 ) -> Painting:
     """As `show`, for a file, `-` for standard input, or the name of a known corpus of gaze.
 
@@ -113,18 +102,13 @@ def show_file(
         measure: What to paint by first. By default `TRT`, or else a measure that has recordings.
         difference: Paint predicted minus recorded first, and not the two side by side.
         title: The heading; by default the file's name, without its folder.
-        units: Those of the recordings: `ms`, `samples:RATE`, `cmcl`, or `same` as the model's.
-        columns: Your column for each role, such as `{"word": "token"}`.
-        markup: `markdown`, `html` or `none`. By default, a file's name or first line tells.
-        words: Every word of the texts, for a report of fixations.
-        max_left_out: The share of recorded trials that may be left out; by default a fifth.
-        encoding: A file's encoding, if it is not recognised.
         progress: Called with the stage, the steps done and their total.
+        **reading: How to read the files, such as `layout`, `columns`, `where` and `words`.
+            `units` may also be `same`, if predictions and recordings share one.
     """
     predictor = as_predictor(model, language)
     chosen = _chosen(predictor, measure)
-    options = ReadOptions.of(columns, encoding, None if units == SAME else units, markup=markup)
-    options = options.pooling(words, max_left_out)
+    options, units = reading_beside([predictor], reading)
     title = title or ("Standard input" if source == "-" else Path(source).name)
     opened = open_source(source, options)
     view = _view(opened, predictor, chosen, difference, title, units, progress)

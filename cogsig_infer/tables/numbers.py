@@ -1,12 +1,13 @@
 """Numbers as people type them: `212,5`, `1,234.5`, and `.` or `NA` for missing."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import to_numpy
+from cogsig_infer.arrays import to_arrow, to_flags, to_numpy
 from cogsig_kernels.jit import Doubles
 
 _MISSING = ["", ".", "-", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"]
@@ -30,6 +31,19 @@ def parse_numbers(column: Any) -> Doubles:
             error.index = int(np.argmax(to_numpy(distinct.indices) == error.index))
             raise
     return to_numpy(numbers.fill_null(np.nan) if numbers.null_count else numbers)
+
+
+def numbers_among(column: Any) -> Doubles:
+    """As `parse_numbers`, but a cell that is no number is NaN too."""
+    if column.type != pa.string():
+        return parse_numbers(column)
+    with suppress(pa.ArrowInvalid):
+        return to_numpy(column.cast(pa.float64()))
+    numeric = to_flags(pc.match_substring_regex(column, r"^\s*[-+−]?\d[\d.,]*(e[-+]?\d+)?\s*$"))
+    numbers = np.full(len(column), np.nan)
+    with suppress(NumberError):  # Such as `1.5.12`.
+        numbers[numeric] = parse_numbers(column.filter(to_arrow(numeric)))
+    return numbers
 
 
 def _parse_typed(cells: Any) -> Any:

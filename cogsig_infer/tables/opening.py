@@ -31,6 +31,10 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xls", ".xlsx", ".parquet", *JSON_SU
 _XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
+class NoHeader(CogsigError):
+    """A file that should be a table has no row of column names."""
+
+
 def open_table(
     source: Source,
     expected: Collection[str],
@@ -128,8 +132,8 @@ def unpacked(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path
 
 
-def _no_header(source: str, expected: Collection[str]) -> CogsigError:
-    return CogsigError(
+def _no_header(source: str, expected: Collection[str]) -> NoHeader:
+    return NoHeader(
         f"{source} has no header with a column such as {listed(list(expected), 4)}. "
         "Start it with a row of column names, and name any others with --column ROLE=NAME."
     )

@@ -1,16 +1,17 @@
 """What every reader returns: a table's column names, and its rows in chunks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import Strings, to_arrow
+from cogsig_infer.arrays import Strings, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.tables.columns import MAX_COLUMNS, find_column, listed
-from cogsig_infer.tables.numbers import NumberError, parse_numbers
+from cogsig_infer.tables.numbers import NumberError, numbers_among, parse_numbers
 from cogsig_kernels.jit import Doubles, Flags, Ints
 
 CHUNK_ROWS = 65_536
@@ -27,7 +28,7 @@ class Chunk:
     rows: Ints
     """Each row's number as the user's editor or spreadsheet shows it."""
     rejected: Ints | None = None
-    """How many bad rows of the file were passed over above each row, if any were."""
+    """How many rows of the file were passed over above each row, if any were."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -38,12 +39,21 @@ class Chunk:
     def filter(self, keep: Flags) -> "Chunk":
         return self._with(self.batch.filter(to_arrow(keep)), keep)
 
-    def _with(self, batch: Any, which: slice | Flags) -> "Chunk":
+    def take(self, rows: Ints) -> "Chunk":
+        return self._with(self.batch.take(to_arrow(rows)), rows)
+
+    def _with(self, batch: Any, which: slice | Flags | Ints) -> "Chunk":
         rejected = None if self.rejected is None else self.rejected[which]
         return Chunk(self.source, batch, self.rows[which], rejected)
 
     def error(self, index: int, message: str) -> CogsigError:
         return CogsigError(f"{self.source}, row {self.rows[index]}: {message}")
+
+    def is_coded(self, name: str) -> bool:
+        """Whether a column holds each distinct text once, so that only those need be parsed."""
+        column = self.batch[name]
+        is_text = pa.types.is_dictionary(column.type) and column.type.value_type == pa.string()
+        return bool(is_text and not column.null_count and not column.dictionary.null_count)
 
     def strings(self, name: str) -> Strings:
         """A column as text, a missing cell being empty."""
@@ -59,15 +69,31 @@ class Chunk:
 
     def numbers(self, name: str) -> Doubles:
         """A column as numbers, a missing cell being NaN. Decimal commas are understood."""
-        column = self.batch[name]
-        typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        if self.is_coded(name):
+            column = self.batch[name]
+            with suppress(NumberError):  # Below, the error gets its row.
+                return parse_numbers(column.dictionary).take(to_numpy(column.indices))
         try:
-            return parse_numbers(column if typed else self.strings(name))
+            return parse_numbers(self._numeric_or_text(name))
         except NumberError as error:
             raise self.error(error.index, f"{name} {error}") from None
 
+    def numbers_or_nan(self, name: str) -> Doubles:
+        """As `numbers`, but any cell that is no number is NaN."""
+        if not self.is_coded(name):
+            return numbers_among(self._numeric_or_text(name))
+        column = self.batch[name]
+        return numbers_among(column.dictionary).take(to_numpy(column.indices))
+
+    def _numeric_or_text(self, name: str) -> Any:
+        column = self.batch[name]
+        typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        return column if typed else self.strings(name)
+
     @staticmethod
     def join(chunks: Sequence["Chunk"]) -> "Chunk":
+        if len(chunks) == 1:
+            return chunks[0]
         batch = join_batches([chunk.batch for chunk in chunks])
         return Chunk(chunks[0].source, batch, np.concatenate([c.rows for c in chunks]))
 

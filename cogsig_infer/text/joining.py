@@ -199,7 +199,8 @@ def join_lists(tokens: Strings, edges: Ints, teller: Teller) -> tuple[Words, Sha
 
 def in_sentences(texts: Words, shares: Shares | None) -> tuple[Words, Ints]:
     """Divide whole texts at their punctuation and markers. Also gives each sentence's text."""
-    offsets = sentence_offsets(texts.text, texts.offsets)
+    mixed = texts.languages is not None and (texts.languages != texts.language).any()
+    offsets = sentence_offsets(texts.text, texts.offsets, None if mixed else texts.language)
     offsets = np.union1d(offsets, shares.after_markers) if shares else offsets
     of_sentence = np.searchsorted(texts.offsets, offsets[:-1], "right") - 1
     languages = None if texts.languages is None else texts.languages[of_sentence]

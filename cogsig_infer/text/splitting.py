@@ -231,10 +231,10 @@ def _keys(code: str) -> list[np.uint64]:
     ]
 
 
-def sentence_offsets(words: Strings, text_offsets: Ints) -> Ints:
+def sentence_offsets(words: Strings, text_offsets: Ints, language: str | None = None) -> Ints:
     """Where sentences start, as `predict` would split each text. No word is cut or merged."""
     lists = pa.ListArray.from_arrays(to_arrow(text_offsets.astype(np.int32)), words)
-    split = split_texts(pc.binary_join(lists, from_list([" "])[0]), in_words=True)
+    split = split_texts(pc.binary_join(lists, from_list([" "])[0]), Teller(language), in_words=True)
     # Sentences are matched to words by character, since a word may hold a space.
     word_starts = offsets_of(to_numpy(pc.utf8_length(words)) + 1)
     firsts = split.words.offsets[:-1]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cogsig_infer.bridge.signals import SignalTable, read_signals
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.sources import ReadOptions, Sources
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import Sources
 from cogsig_train.bridging.labels.examples import Labeller
 from cogsig_train.bridging.labels.tasks import CONFOUNDS
 from cogsig_train.bridging.labels.word_lists import ListSources, WordLists

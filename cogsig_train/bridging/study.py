@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
 from cogsig_infer.bridge.signals import ZUCO
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import ReadOptions, Sources
+from cogsig_infer.inputs.options import (
+    ReadOptions,
+    RecordingOptions,
+)
+from cogsig_infer.inputs.sources import Sources
 from cogsig_infer.progress import Progress, silent
-from cogsig_infer.tables import Source, write_table
+from cogsig_infer.tables import write_table
 from cogsig_infer.text.languages import AUTO
 from cogsig_train.bridging import folder as folders
 from cogsig_train.bridging.experiment import Experiment, run_experiments
@@ -88,16 +92,12 @@ def run_study(
     connectives: ListSources = (),
     language: str = AUTO,
     window: str | None = None,
-    words: "Source | None" = None,
-    max_left_out: float | None = None,
-    columns: Columns | None = None,
-    units: str | None = None,
-    encoding: str | None = None,
     settings: Settings | None = None,
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
     progress: Progress = silent,
+    **reading: Unpack[RecordingOptions],
 ) -> Study:
     """Run the study in the folder `output`, or resume it there.
 
@@ -120,16 +120,12 @@ def run_study(
         connectives: Files, or `dcl`, that list DCC's connectives.
         language: The text's, such as `de`; by default it is told from the words.
         window: The fixations to take recorded EEG from: `FFD`, `GD`, `GPT` or `TRT`.
-        words: Every word of the texts, for a report of fixations.
-        max_left_out: The share of recorded trials that may be left out; by default a fifth.
-        columns: Your column for each role, such as `{"word": "token"}`.
-        units: The gaze measures' units: `ms`, `samples:RATE` or `cmcl`.
-        encoding: A file's encoding, if it is not recognised.
         settings: How networks are trained.
         seed: The same seed gives the same result.
         device: `auto`, `cpu` or `cuda`.
         threads: How many to use; by default one a core.
         progress: Called with the stage, the steps done and their total.
+        **reading: How to read the files, such as `layout`, `columns`, `where` and `words`.
     """
     folder, settings = Path(output), settings or Settings()
     seeds = (QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds
@@ -146,7 +142,7 @@ def run_study(
     progress("Labelling", 0, None)
     loaded = load(
         data,
-        ReadOptions.of(columns, encoding, units).pooling(words, max_left_out),
+        ReadOptions.of(**reading),
         signals=signals,
         labels=labels,
         adjust=adjust,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import ReadOptions, Sources
+from cogsig_infer.inputs.options import (
+    ReadOptions,
+    RecordingOptions,
+)
+from cogsig_infer.inputs.sources import Sources
 from cogsig_infer.progress import Progress, silent
-from cogsig_infer.tables import Source
 from cogsig_infer.text.languages import AUTO
 from cogsig_train.bridging.baselines import majority_score
 from cogsig_train.bridging.fitting import Settings
@@ -52,16 +54,12 @@ def train_bridge(
     connectives: ListSources = (),
     language: str = AUTO,
     window: str | None = None,
-    words: "Source | None" = None,
-    max_left_out: float | None = None,
-    columns: Columns | None = None,
-    units: str | None = None,
-    encoding: str | None = None,
     settings: Settings | None = None,
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
     progress: Progress = silent,
+    **reading: Unpack[RecordingOptions],
 ) -> Bundle:
     """Train a bridge for one of the twelve tasks, or for a `label` column, and write its bundle.
 
@@ -79,16 +77,12 @@ def train_bridge(
         connectives: Files, or `dcl`, that list DCC's connectives.
         language: The text's, such as `de`; by default it is told from the words.
         window: The fixations to take recorded EEG from: `FFD`, `GD`, `GPT` or `TRT`.
-        words: Every word of the texts, for a report of fixations.
-        max_left_out: The share of recorded trials that may be left out; by default a fifth.
-        columns: Your column for each role, such as `{"word": "token"}`.
-        units: The gaze measures' units: `ms`, `samples:RATE` or `cmcl`.
-        encoding: A file's encoding, if it is not recognised.
         settings: How networks are trained.
         seed: The same seed gives the same result.
         device: `auto`, `cpu` or `cuda`.
         threads: How many to use; by default one a core.
         progress: Called with the stage, the steps done and their total.
+        **reading: How to read the files, such as `layout`, `columns`, `where` and `words`.
     """
     if (task is None) == (label is None):
         raise CogsigError(
@@ -100,7 +94,7 @@ def train_bridge(
     choice = [signals if isinstance(signals, str) else ",".join(signals)] if signals else []
     loaded = load(
         data,
-        ReadOptions.of(columns, encoding, units).pooling(words, max_left_out),
+        ReadOptions.of(**reading),
         signals=choice,
         labels=[label] if label else [],
         parses=parses,

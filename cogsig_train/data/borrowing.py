@@ -20,7 +20,7 @@ def borrowed_corpora(
     """The corpora that `--borrow` names, or else those that a known corpus declares as related."""
     names = names or (data.corpus.related if data.corpus else ())
     opened = (open_source(name, settings.reading, shared=True) for name in names if name != NONE)
-    corpora = [read_recorded(one, one.options) for one in opened]
+    corpora = [read_recorded(one, settings.reading) for one in opened]
     for corpus in corpora:
         theirs, ours = corpus.words.sentence_hashes(), data.words.sentence_hashes()
         if max(np.isin(theirs, ours).mean(), np.isin(ours, theirs).mean()) > _MOST_SHARED:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import measure_named
 from cogsig_infer.inputs.sources import (
     Input,
-    ReadOptions,
     Sources,
     is_corpus,
     listed_sources,
@@ -16,7 +16,6 @@ from cogsig_infer.inputs.sources import (
 )
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.gaze_table import GazeTable, read_recorded
-from cogsig_infer.recordings.preparing import holds_recordings
 from cogsig_infer.tables import Source, find_column
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_infer.text.telling import Teller
@@ -37,17 +36,15 @@ def read_corpora(
     for source in listed_sources(data):
         opened = _open_without(theirs, source, options)
         is_file = isinstance(source, str | Path) and not opened.corpus
-        if is_file and holds_recordings(opened):
+        if is_file and opened.holds_recordings:
             if not exports:  # The experiment takes the place of its first file.
                 groups.append(exports)
             exports.append(opened)
         else:
             groups.append([opened])
     if len(groups) == 1:
-        return [read_recorded(groups[0], groups[0][0].options, measures=measures)]
-    corpora = _spelt_alike(
-        [read_recorded(group, group[0].options, preferred=measures) for group in groups]
-    )
+        return [read_recorded(groups[0], options, measures=measures)]
+    corpora = _spelt_alike([read_recorded(group, options, preferred=measures) for group in groups])
     if absent := [name for name in measures if not any(_has(c, name) for c in corpora)]:
         raise CogsigError(f"None of the corpora has a column {absent[0]}.")
     for corpus in corpora:
@@ -67,8 +64,10 @@ def _roles_named_in(sources: Sequence[str | Path], options: ReadOptions) -> set[
 def _open_without(spare: set[str], source: "Source | Input", options: ReadOptions) -> Input:
     """Open `source`, which must have every named column but those for the `spare` roles."""
     opened = open_source(source, options, shared=bool(spare))
-    if not opened.corpus and (lacking := {*options.columns} - {*opened.options.columns} - spare):
-        raise CogsigError(f"{opened.source} has no column {options.columns[min(lacking)]}.")
+    theirs = [name for role in spare for name in options.named(role)]
+    for name in opened.lacking if spare and options.words is None else ():
+        if name not in theirs:
+            opened.table.require(name)
     return opened
 
 

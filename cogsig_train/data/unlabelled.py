@@ -9,7 +9,8 @@ from cogsig_infer.arrays import from_list
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.batches import word_batches
-from cogsig_infer.inputs.sources import ReadOptions, open_source
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words

@@ -11,8 +11,10 @@ import numpy as np
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.devices import open_session
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.roles import Columns
-from cogsig_infer.inputs.sources import ReadOptions
+from cogsig_infer.inputs.options import (
+    ReadOptions,
+    split_reading,
+)
 from cogsig_infer.metrics import agreement
 from cogsig_infer.notes import OnNote
 from cogsig_infer.prediction.graphs import GRAPH
@@ -44,9 +46,6 @@ def compare_features(
     sets: Sequence[Sequence[str]] = (),
     recipe: str = "lgbm",
     measures: Sequence[str] = (),
-    columns: Columns | None = None,
-    encoding: str | None = None,
-    units: str | None = None,
     on_note: OnNote | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
@@ -58,9 +57,6 @@ def compare_features(
         sets: Lists of feature names.
         recipe: `lgbm`, `ann` or `cnn`.
         measures: The columns to predict.
-        columns: Your column for each role, such as `{"word": "token"}`.
-        encoding: A file's encoding, if it is not recognised.
-        units: The gaze measures' units: `ms`, `samples:RATE` or `cmcl`.
         on_note: Called with each line that you should know of, such as rows left out.
         **options: As for `train`.
 
@@ -75,7 +71,8 @@ def compare_features(
     if output is not None:
         output_format(output)
         refuse_overwriting(output, [data])
-    reading = ReadOptions.of(columns, encoding, units)
+    for_reading, options = split_reading(options)
+    reading = ReadOptions.of(**for_reading)
     recorded = read_recorded(data, reading, measures=measures)
     reading.notes.tell(on_note)
     shared = choose_recipe(recipe, [recorded], **options)

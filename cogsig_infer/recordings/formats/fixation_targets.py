@@ -4,31 +4,29 @@ Ids propose a text, and the fixated words' labels, where a report has them, must
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import as_options
+from cogsig_infer.inputs import ids
+from cogsig_infer.inputs.ids import distinct_rows, grouped
+from cogsig_infer.inputs.roles import Roles, column_option
 from cogsig_infer.notes import Notes
-from cogsig_infer.recordings.formats import cells
-from cogsig_infer.recordings.formats.detecting import Export
+from cogsig_infer.recordings.formats.reports import TrialKeys, word_ids
 from cogsig_infer.recordings.formats.stimuli import TEXT_NUMBER, Texts
-from cogsig_infer.recordings.formats.text_ids import NO_TEXT, likely_text_id, texts_by_ids
-from cogsig_infer.recordings.formats.trial_keys import TrialKeys
 from cogsig_infer.recordings.trials import (
     SENTENCE_STEP,
     Trials,
-    distinct_rows,
     first_copies,
-    grouped,
     place_of,
     spelling_codes,
 )
-from cogsig_infer.tables import Chunk
+from cogsig_infer.tables import Chunk, find_column
 from cogsig_kernels.fixations import OUTSIDE
 from cogsig_kernels.jit import Flags, Ints
 
+NO_TEXT = -1
 _MOST_CANDIDATES = 200
 _MOST_FIRST_WORD_SKIPS, _FEWEST_TRIALS = 4, 5
 _REGION_MARKS = ("/", "//", "|", "^")
@@ -36,23 +34,25 @@ _LONGEST_HEADING, _MOST_AREAS_AFTER = 12, 2
 
 
 def find_targets(
-    chunk: Chunk, export: Export, keys: TrialKeys, texts: Texts, notes: Notes
+    chunk: Chunk, roles: Roles, keys: TrialKeys, trials: Ints, texts: Texts, notes: Notes
 ) -> tuple[Ints, Ints]:
-    """Each trial's text or `NO_TEXT`, and each fixation's row of `texts` or `OUTSIDE`."""
-    words, trials = texts.trials, keys.of_row
-    vocabulary = {"": 0}
+    """Each trial's text or `NO_TEXT`, and each fixation's row of `texts` or `OUTSIDE`.
+
+    `trials` has each fixation's trial.
+    """
+    words, vocabulary = texts.trials, {"": 0}
     codes = spelling_codes(words.words, vocabulary)
-    copies = _same_texts(words, codes, export)
-    places, on_word = _places(chunk, export, words)
-    name = export.roles.get("word")
-    labels = spelling_codes(cells.labels(chunk, name), vocabulary) if name else None
+    copies = _same_texts(words, codes, roles)
+    places, on_word = _places(chunk, roles, words)
+    name = roles.get("word")
+    labels = spelling_codes(ids.labels(chunk, name), vocabulary) if name else None
     if labels is not None and labels.any():
         on_word &= labels != 0
         places += _shift(places[on_word], labels[on_word], words, codes)
         on_word &= places >= words.places.min()  # A heading comes before every text.
     else:
         labels = None
-        on_word = _unlabelled(chunk, export, places, on_word, words, len(keys.readers))
+        on_word = _unlabelled(chunk, roles, places, on_word, words, len(keys.readers))
 
     def locate(text_of_trial: Ints) -> tuple[Ints, Ints]:
         """Each fixation's row, and the fixations that do not fit their trial's text."""
@@ -63,7 +63,7 @@ def find_targets(
         misfits = np.flatnonzero(on_word & ((rows < 0) | (codes[rows] != labels)))
         return rows, misfits[~_beside_the_text(trials, places, rows, misfits)]
 
-    text_of_trial = texts_by_ids(export, keys, texts, copies)
+    text_of_trial = _texts_by_ids(roles, keys, texts, copies)
     rows, misfits = locate(text_of_trial)
     if labels is not None and len(misfits):
         doubtful = on_word & np.isin(trials, trials[misfits])
@@ -72,30 +72,82 @@ def find_targets(
             text_of_trial[trial] = text
         rows, misfits = locate(text_of_trial)
     if labels is None:
-        _refuse_other_numbering(chunk, export, texts, rows, trials)
+        _refuse_other_numbering(chunk, roles, texts, rows, trials)
     unfit, firsts = np.unique(trials[misfits], return_index=True)
-    evidence = dict(zip(unfit.tolist(), chunk.rows[misfits[firsts]].tolist(), strict=True))
+    evidence = dict(zip(unfit.tolist(), misfits[firsts].tolist(), strict=True))
     text_of_trial[unfit] = NO_TEXT
+    if np.mean(text_of_trial == NO_TEXT) > 0.5:
+        for other in filter(keys.values.__contains__, roles.spare):
+            found = _texts_by_ids(roles.naming("text_id", other), keys, texts, copies)
+            if (found != NO_TEXT).all() and not len(locate(found)[1]):
+                raise CogsigError(
+                    f"Most trials of {chunk.source} fit no one text of {words.source}.\nIf {other} "
+                    f"tells which text was read, give {column_option('text_id', other)}."
+                )
+    spellings = list(vocabulary)
     for trial in np.flatnonzero(text_of_trial == NO_TEXT).tolist():
         where = place_of(chunk.source, keys.readers[trial], keys.names[trial])
-        where += f", row {evidence[trial]}" if trial in evidence else ""
-        notes.omit("trial", f"not fitting exactly one text of {words.source}", where)
+        if (row := evidence.get(trial)) is not None:
+            where += f", row {chunk.rows[row]}"
+            if labels is not None and rows[row] >= 0:
+                where += f": {spellings[labels[row]]!r} is {spellings[codes[rows[row]]]!r} there"
+        name = keys.names[trial] if roles.text_ids else ""
+        notes.omit("trial", f"not fitting exactly one text of {words.source}", where, text=name)
     if (text_of_trial == NO_TEXT).all():
-        likely = export.columns.get("text_id") or likely_text_id(keys, texts)
         raise CogsigError(
-            f"No trial of {chunk.source} fits a text of {words.source}.\nGive both a column that "
-            f"names the text ({as_options({'text_id': likely})}), and any condition, and number "
+            f"No trial of {chunk.source} fits a text of {words.source} ({where}).\nGive both a "
+            "column that names the text, with --column text_id=NAME, and any condition. Number "
             "and spell their words alike."
         )
     return text_of_trial, rows
 
 
-def _same_texts(words: Trials, codes: Ints, export: Export) -> Ints:
+def _texts_by_ids(roles: Roles, keys: TrialKeys, texts: Texts, copies: Ints) -> Ints:
+    """The reader's own copy of the text if there is one, or else anybody's with the same ids.
+
+    `copies` has, for each text, the first that is the same.
+    """
+
+    def same_names(names: Sequence[str]) -> list[tuple[list[str], list[str]]]:
+        """For each id that both files have, its value in each trial and in each text."""
+        pairs = ((own, find_column(list(texts.keys), own)) for own in names if own in keys.values)
+        return [
+            (keys.values[own].cells(), texts.keys[other].cells()) for own, other in pairs if other
+        ]
+
+    text = same_names(roles.text_ids)
+    mine = [name for name in roles.text_ids if name in keys.values]
+    theirs = [name for name in texts.roles.text_ids if name in texts.keys]
+    if mine and theirs and not find_column(theirs, *mine):  # Each has its own name for the id.
+        text += [(keys.values[mine[-1]].cells(), texts.keys[theirs[0]].cells())]
+        if theirs[0] == TEXT_NUMBER and "0" in text[-1][0] and "word" not in roles:
+            raise CogsigError(
+                f"The texts of {texts.trials.source} count from 1, but the fixations have a text "
+                "0. Give the texts as a table, with a text_id column."
+            )
+    own, others = keys.groups(roles), texts.trials.groups
+    groups = [(own[name].cells(), others[name].cells()) for name in own if name in others]
+    trial = [*text, *groups, *same_names(roles.all("trial", "session"))]
+    if "reader" in texts.roles:
+        trial.append((keys.readers, texts.trials.readers))
+    found = np.full(len(keys.readers), NO_TEXT)
+    for way in (trial, [*text, *groups], text):
+        known: dict[tuple[str, ...], int] = {}
+        for copy, *key in zip(copies.tolist(), *(cells for _, cells in way), strict=True):
+            known[tuple(key)] = copy if known.get(tuple(key), copy) == copy else NO_TEXT
+        wanted = zip(found.tolist(), *(cells for cells, _ in way), strict=True)
+        found = np.array([at if at >= 0 else known.get(tuple(key), at) for at, *key in wanted])
+        if (found != NO_TEXT).all():
+            break
+    return found
+
+
+def _same_texts(words: Trials, codes: Ints, roles: Roles) -> Ints:
     """For each text, the first that is the same in all that a trial would take from it."""
     copies = first_copies(
         words.offsets, words.places, codes, *(c.codes for c in words.kept.values())
     )
-    taken = [own.codes for name, own in words.groups.items() if name not in export.groups]
+    taken = [own.codes for name, own in words.groups.items() if name not in roles.groups]
     _, firsts, same = np.unique(grouped(copies, *taken), return_index=True, return_inverse=True)
     return firsts[same]
 
@@ -112,17 +164,17 @@ def _beside_the_text(trials: Ints, places: Ints, rows: Ints, misfits: Ints) -> F
     return np.asarray((rows[misfits] < 0) & few[trials[misfits]])
 
 
-def _places(chunk: Chunk, export: Export, words: Trials) -> tuple[Ints, Flags]:
+def _places(chunk: Chunk, roles: Roles, words: Trials) -> tuple[Ints, Flags]:
     """Each fixation's place as `words` counts them, and whether it has one."""
-    places, on_word = cells.word_ids(chunk, export.roles["word_id"])
+    places, on_word = word_ids(chunk, roles.require("word_id"))
     on_word &= places >= 0
     if int(words.places.max()) >= SENTENCE_STEP // 2:
-        if "sentence_id" not in export.roles:
+        if "sentence_id" not in roles:
             raise CogsigError(
                 f"{words.source} numbers words within sentences, but {chunk.source} has no "
                 "sentence_id. Name it with --column sentence_id=NAME."
             )
-        sentences, known = cells.word_ids(chunk, export.roles["sentence_id"])
+        sentences, known = word_ids(chunk, roles.require("sentence_id"))
         return places + sentences * SENTENCE_STEP, on_word & known
     return places, on_word
 
@@ -138,7 +190,7 @@ def _shift(places: Ints, labels: Ints, words: Trials, codes: Ints) -> int:
 
 
 def _unlabelled(
-    chunk: Chunk, export: Export, places: Ints, on_word: Flags, words: Trials, trial_count: int
+    chunk: Chunk, roles: Roles, places: Ints, on_word: Flags, words: Trials, trial_count: int
 ) -> Flags:
     """Without labels nothing proves ids to be off by one, so any sign of it is refused."""
     first = int((words.places % np.int64(SENTENCE_STEP)).min())
@@ -149,7 +201,7 @@ def _unlabelled(
     may_be_skipped = ends_agree and trial_count <= _MOST_FIRST_WORD_SKIPS
     if (first == 1 and at_zero.any()) or (first == 0 and not at_zero.any() and not may_be_skipped):
         raise CogsigError(
-            f"{words.source} numbers words from {first}, but {export.roles['word_id']} in "
+            f"{words.source} numbers words from {first}, but {roles.get('word_id')} in "
             f"{chunk.source} seems to count from {1 - first}.\nNumber both alike, leaving "
             "the cell empty for a fixation on no word, or add the fixated word as a column."
         )
@@ -157,7 +209,7 @@ def _unlabelled(
 
 
 def _refuse_other_numbering(
-    chunk: Chunk, export: Export, texts: Texts, rows: Ints, trials: Ints
+    chunk: Chunk, roles: Roles, texts: Texts, rows: Ints, trials: Ints
 ) -> None:
     """Without labels, ids that count other things than these words would go unseen."""
     words = texts.trials
@@ -174,8 +226,8 @@ def _refuse_other_numbering(
     unread = words.offsets[text + 1] - 1 - furthest
     stop_early = (unread > 2) & (unread > np.diff(words.offsets)[text] / 4)
     differs = len(furthest) >= _FEWEST_TRIALS and stop_early.mean() > 0.8
-    if (name := export.roles.get("sentence_id")) and name not in export.keys and len(furthest):
-        sentences, rows = cells.ids(chunk, name).codes[rows >= 0], rows[rows >= 0]
+    if (name := roles.get("sentence_id")) and name not in roles.key and len(furthest):
+        sentences, rows = ids.id_labels(chunk, name).codes[rows >= 0], rows[rows >= 0]
         differs |= distinct_rows(rows, sentences) > 1.1 * distinct_rows(rows)
     if differs:
         raise CogsigError(

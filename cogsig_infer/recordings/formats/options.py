@@ -1,6 +1,6 @@
 """What the user asked of the readers of files, checked before any is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,7 +17,8 @@ class PrepareOptions:
     """The shortest and the longest fixation to count, in milliseconds."""
     level: str | None = "word"
     """None measures fixations by region if the words have regions."""
-    readers_by_file: bool = False
+    region_numbers: dict[str, int] = field(default_factory=dict)
+    """The place of each region's name in tables without words. It grows as they are read."""
 
     def __post_init__(self) -> None:
         shortest, longest = self.limits

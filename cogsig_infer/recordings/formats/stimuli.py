@@ -9,16 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import id_columns
+from cogsig_infer.inputs.ids import Coded, id_columns, id_labels, labels, run_offsets
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.records import text_cells
 from cogsig_infer.inputs.roles import Roles
-from cogsig_infer.inputs.sources import Input, Kind, ReadOptions, open_source
-from cogsig_infer.notes import Notes
-from cogsig_infer.recordings.formats.cells import ids, labels, read_rows, word_ids
-from cogsig_infer.recordings.formats.detecting import Export, describe
+from cogsig_infer.inputs.sources import Input, Kind, open_source
+from cogsig_infer.recordings.formats.reports import read_rows, word_ids
 from cogsig_infer.recordings.formats.word_reports import sorted_words
-from cogsig_infer.recordings.trials import Coded, Trials, run_offsets
-from cogsig_infer.tables import Chunk, PlainText, Source, Table
+from cogsig_infer.recordings.trials import Trials
+from cogsig_infer.tables import Chunk, PlainText, Source
 from cogsig_infer.tables.table import in_memory
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.splitting import SplitText
@@ -34,7 +33,7 @@ _INDEX = "CURRENT_FIX_INTEREST_AREA_INDEX"
 class Texts:
     trials: Trials
     """One for each text, or for each reader's copy of it."""
-    export: Export
+    roles: Roles
     keys: dict[str, Coded]
     """For each of them, the columns that could name it."""
 
@@ -57,27 +56,35 @@ class Stimuli:
             return False
         return self._opened.table.find(column) not in (None, self._opened.roles.get("text"))
 
-    def in_the_same_terms(self, export: Export, report: Table) -> Export:
-        """popEye numbers both words and areas: a report is read by the one that this file has."""
-        if self._opened.kind in (Kind.WORD_TABLE, Kind.RECORDINGS):
-            for role in {"word_id", "word"} & export.roles.keys():
-                own = self._opened.roles.get(role)
-                same = own and export.roles[role] not in export.named and report.find(own)
-                if same and same not in export.roles.values() and export.program == "popEye":
-                    export = export.with_role(role, same)
-        return export
+    def require_columns(self, report: Input) -> None:
+        """A column that the user named must be in the report of fixations, or else in this file."""
+        for name in report.lacking:
+            if name in self._opened.lacking:
+                report.table.require(name)
 
-    def for_report(self, chunk: Chunk, export: Export) -> tuple[Export, Texts]:
-        """The texts, divided and numbered as a report of fixations has them."""
-        sentence_id = export.roles.get("sentence_id")
-        by_index = export.roles["word_id"].upper() == _INDEX
-        way = sentence_id in export.keys, by_index, self._has_a_text_a_line(chunk, export)
+    def in_the_same_terms(self, report: Roles) -> Roles:
+        """popEye numbers both words and areas: a report is read by the one that this file has."""
+        if report.program == "popEye" and self._opened.kind == Kind.WORD_TABLE:
+            for role in {"word_id", "word"} - report.named.keys():
+                own = self._opened.roles.get(role)
+                if own and (same := report.table.find(own)) and same not in report.in_use:
+                    report = report.naming(role, same)
+        return report
+
+    def for_report(self, chunk: Chunk, report: Roles) -> tuple[Roles, Texts]:
+        """The texts, divided and numbered as a report of fixations has them.
+
+        If either file has no other name for a text than its sentence, both go by sentences.
+        """
+        sentence_id = report.get("sentence_id")
+        by_index = report.require("word_id").upper() == _INDEX
+        way = sentence_id in report.key, by_index, self._has_a_text_a_line(chunk, report)
         if way not in self._texts:
             self._texts[way] = self._read(*way)
         texts = self._texts[way]
-        if sentence_id and texts.export.roles.get("sentence_id") in texts.export.keys:
-            export = export.with_text_key(sentence_id)
-        return export, texts
+        if sentence_id and texts.roles.get("sentence_id") in texts.roles.text_ids:
+            report = _by_sentence(report)
+        return report, texts
 
     @property
     def _kept(self) -> list[str]:
@@ -93,50 +100,58 @@ class Stimuli:
         return "".join(content.blocks) if isinstance(content, PlainText) else None
 
     @cached_property
-    def _rows(self) -> tuple[Chunk, Export]:
+    def _rows(self) -> tuple[Chunk, Roles]:
         opened = self._opened
         if self._plain is not None:
             return self._paragraphs(self._plain)
         if opened.kind == Kind.TEXT_TABLE:
-            return _rows_of_texts(opened.source, _split_text_table(opened), opened.options)
-        by = [name for name in self.options.by if opened.table.find(name)]
-        if (export := describe(opened.roles, by=by)).per_fixation:
+            return _rows_of_texts(opened, _split_text_table(opened))
+        roles = replace(opened.roles, has_words_file=False, single_readers=False, may_repeat=False)
+        if roles.duration:
             raise CogsigError(
                 f"{opened.source} holds fixations. --words needs a row for each word."
             )
-        return read_rows(opened.table, replace(export, measures={}), self._kept)
+        for measure in roles.measures:  # An interest-area report's own are not needed.
+            roles = roles.naming(measure, "")
+        return read_rows(roles, self._kept), roles
 
-    def _paragraphs(self, text: str) -> tuple[Chunk, Export]:
+    def _paragraphs(self, text: str) -> tuple[Chunk, Roles]:
         source, options = self._opened.source, self._opened.options
         plain = PlainText(source, iter([text]))
         splits = split_document(plain, options.markup, Teller(), options.notes, in_words=True)
         batches = [_spread(split, split.text_of_word + 1, {}) for split in splits]
-        return _rows_of_texts(source, batches, options)
+        return _rows_of_texts(self._opened, batches)
 
-    def _has_a_text_a_line(self, chunk: Chunk, export: Export) -> bool:
+    def _has_a_text_a_line(self, chunk: Chunk, report: Roles) -> bool:
         """Lines are texts, and not a paragraph's, if the eyes never go past the longest of them."""
         if not (lines := (self._plain or "").splitlines()):
             return False
         longest = max(len(line.split()) for line in lines)
-        paragraphs = np.bincount(ids(self._rows[0], TEXT_NUMBER).codes)
-        named = len(ids(chunk, export.keys[0]).values) if export.keys else 1
-        furthest = np.quantile(word_ids(chunk, export.roles["word_id"])[0], 0.99)
+        paragraphs = np.bincount(labels(self._rows[0], TEXT_NUMBER).codes)
+        ids = [*report.text_ids, *report.all("trial")]
+        named = len(id_labels(chunk, ids[0]).values) if ids else 1
+        furthest = np.quantile(word_ids(chunk, report.require("word_id"))[0], 0.99)
         several = named > len(paragraphs) or paragraphs.max() >= 1.5 * longest
         return bool(furthest <= longest + 1 and paragraphs.max() > longest and several)
 
     def _read(self, by_sentence: bool, by_index: bool, by_line: bool) -> Texts:
-        chunk, export = self._rows
+        chunk, roles = self._rows
         if by_line:
-            chunk, export = self._paragraphs("\n\n".join((self._plain or "").splitlines()))
+            chunk, roles = self._paragraphs("\n\n".join((self._plain or "").splitlines()))
             self.options.notes.understand(self._opened.source, "a text to a line")
-        if by_sentence and (name := export.roles.get("sentence_id")):
-            export = export.with_text_key(name)
-        words = sorted_words(chunk, export, "", Notes())
-        if by_index or "word_id" not in words.export.roles:  # Areas are usually numbered from 1.
+        if by_sentence and "sentence_id" in roles:
+            roles = _by_sentence(roles)
+        words = sorted_words(chunk, roles, "", self.options.notes, {})
+        if by_index or "word_id" not in words.roles:  # Areas are usually numbered from 1.
             words = replace(words, trials=replace(words.trials, places=words.ranks))
         kept = {name: labels(chunk, name).take(words.rows) for name in self._kept}
         trials = replace(words.trials, kept=words.trials.kept | kept)
-        return Texts(trials, words.export, words.keys.values)
+        return Texts(trials, words.roles, words.keys.values)
+
+
+def _by_sentence(roles: Roles) -> Roles:
+    name = roles.require("sentence_id")
+    return roles.naming("sentence_id", name).naming("text_id", name)
 
 
 def in_regions(words: Trials) -> tuple[Trials, Ints]:
@@ -183,17 +198,16 @@ def _spread(split: SplitText, numbers: Ints, cells: dict[str, Any]) -> Any:
     return pa.RecordBatch.from_pydict({**cells, TEXT_NUMBER: numbers, "word": split.words.text})
 
 
-def _rows_of_texts(source: str, batches: list[Any], options: ReadOptions) -> tuple[Chunk, Export]:
+def _rows_of_texts(opened: Input, batches: list[Any]) -> tuple[Chunk, Roles]:
+    """Split texts as a word table. Each is a trial of its own, whatever its ids."""
     batch = pa.concat_batches(batches)
     numbers = batch[TEXT_NUMBER].to_numpy()
     places = np.arange(len(numbers)) - np.searchsorted(numbers, numbers) + 1
-    table = in_memory(source, batch.append_column("word_id", pa.array(places)))
-    named = {role: name for role, name in options.columns.items() if table.find(name)}
-    roles = Roles.of(table, named | {"word": "word", "word_id": "word_id"})
-    export = describe(roles, by=[name for name in options.by if table.find(name)])
-    if not export.text_keys:
-        export = export.with_text_key(table.find("id") or TEXT_NUMBER)
-    own = {role: name for role, name in export.roles.items() if role in ("reader", *roles.named)}
-    named_too = export.named | {TEXT_NUMBER, *export.keys}
-    export = replace(export.with_keys([TEXT_NUMBER]), roles=own, measures={}, named=named_too)
-    return read_rows(table, export)
+    table = in_memory(opened.source, batch.append_column("word_id", pa.array(places)))
+    own = opened.content if isinstance(opened.content, Roles) else Roles(table)
+    names = own.all("text_id") or own.all("id") or own.all("sentence_id") or [TEXT_NUMBER]
+    named = {role: tuple(own.all(role)) or ("",) for role in ("reader", "condition", "session")}
+    named |= {"word": ("word",), "word_id": ("word_id",), "sentence_id": ("",), "text": ("",)}
+    named |= {"text_id": ("", *names), "trial": ("", *own.all("trial"), TEXT_NUMBER)}
+    roles = Roles(table, named | {"duration": ("",)}, by=own.by)
+    return read_rows(roles), roles

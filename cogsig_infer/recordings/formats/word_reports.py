@@ -1,43 +1,37 @@
-"""Exports with a row for each word of each trial, or for each electrode of each word."""
+"""Reports with a row for each word or region of each trial, or for each electrode of each."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import as_options
-from cogsig_infer.inputs.roles import READER_COUNT
+from cogsig_infer.inputs import doubts, ids, repairs
+from cogsig_infer.inputs.ids import Coded, Codes
+from cogsig_infer.inputs.roles import READER_COUNT, Roles, column_option, described
 from cogsig_infer.inputs.sources import Input
+from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.inputs.word_tables import SWALLOWED_ROWS
-from cogsig_infer.measures import MEASURES, MILLISECONDS
+from cogsig_infer.measures import ERPS, MEASURES, MILLISECONDS, PROPORTION, Measures, declared_units
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.deriving import with_skips
-from cogsig_infer.recordings.formats import cells
-from cogsig_infer.recordings.formats.areas import refuse_other_areas
-from cogsig_infer.recordings.formats.detecting import Export
-from cogsig_infer.recordings.formats.trial_keys import TrialKeys, trial_keys
-from cogsig_infer.recordings.formats.values import check_units, finite, recorded_measures
-from cogsig_infer.recordings.formats.word_ids import checked_ids, name_the_ids, places_as_saved
-from cogsig_infer.recordings.trials import (
-    SENTENCE_STEP,
-    Codes,
-    Trials,
-    distinct_rows,
-    first_copies,
-    run_offsets,
-)
-from cogsig_infer.tables import Chunk
+from cogsig_infer.recordings.formats import reports
+from cogsig_infer.recordings.formats.options import PrepareOptions
+from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, TrialKeys
+from cogsig_infer.recordings.trials import SENTENCE_STEP, Trials
+from cogsig_infer.tables import Chunk, find_column
 from cogsig_infer.tables.columns import listed
 from cogsig_kernels.bands import group_means
 from cogsig_kernels.jit import Doubles, Ints
+
+_FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True)
 class SortedWords:
     trials: Trials
     """Without measures."""
-    export: Export
-    """As the rows bore it out."""
+    roles: Roles
+    """As the rows bore them out."""
     keys: TrialKeys
     rows: Ints
     """Each word's first row in the file."""
@@ -45,42 +39,86 @@ class SortedWords:
     """Where a word has a row for each electrode. A blank area's rows are one past the last word."""
     ranks: Codes
     """Each word's number among its trial's areas, blank ones included, from 1."""
+    recording: Recording
+    """All the file's rows, for the check of their values."""
 
 
-def read_word_report(opened: Input, export: Export, file_reader: str) -> Trials:
-    table, notes = opened.table, opened.options.notes
+def read_word_report(opened: Input, file_reader: str, options: PrepareOptions) -> Trials:
+    roles, notes = opened.roles, opened.options.notes
+    table, (window, bands) = roles.table, roles.bands(options.window)
     if table.find(READER_COUNT):
         raise CogsigError(f"{table.source} is already pooled over readers. Use it as it is.")
-    if "electrode" in export.roles:
-        opened.roles.require("word_id")
-    taken = {*export.measures.values(), *export.groups.values()}
-    kept = [name for name in map(table.require, opened.options.keep) if name not in taken]
-    chunk, export = cells.read_rows(table, export, kept)
-    numeric = [name for name in kept if cells.numbers_or_none(chunk, name) is not None]
-    if not export.measures and not numeric:
-        raise CogsigError(
-            f"{table.source} has no gaze or EEG column that cogsig knows; it has "
-            f"{listed(table.names)}.\nName yours, as in --column TRT=NAME, or with "
-            "--column duration=NAME if each row is a fixation."
-        )
-    words = sorted_words(chunk, export, file_reader, notes)
-    trials, export = words.trials, words.export
-    recorded = recorded_measures(chunk, export, opened) | {n: finite(chunk, n) for n in numeric}
+    if roles.electrode and not roles.is_wordless:
+        roles.require("word_id")
+    written = [*roles.measures.values(), *bands.values(), *roles.groups, *roles.all("region")]
+    kept = [n for n in map(table.require, opened.options.keep) if not find_column(written, n)]
+    chunk = reports.read_rows(roles, [*bands.values(), *kept])
+    chunk, roles = _without_false_measures(chunk, roles, notes)
+    amounts = {name: reports.as_amounts(ids.labels(chunk, name)) for name in kept}
+    if not (roles.measures or bands) and all(own is None for own in amounts.values()):
+        raise _no_measures(roles)
+    words = sorted_words(chunk, roles, file_reader, notes, options.region_numbers)
+    columns, roles = roles.measures | bands, words.roles
+    rows = replace(words.recording, as_recorded=opened.options.as_recorded)
+    factor = reports.milliseconds_in(opened.options.units)
+    checked = checked_values(rows, columns, declared_units(columns, opened.options.units))
+    recorded: Measures = {}
+    for name in list(checked):
+        if not np.isnan(values := _by_word(checked.pop(name), words)).all():
+            recorded[name] = values * factor if MEASURES[name].unit == MILLISECONDS else values
+    recorded |= {name: _by_word(own, words) for name, own in amounts.items() if own is not None}
     if not recorded:
-        raise CogsigError(f"{chunk.source}: {listed(list(export.measures.values()))}: all empty.")
-    recorded = {name: _by_word(recorded.pop(name), words) for name in list(recorded)}
-    timed = (m for m in export.measures if m in recorded and MEASURES[m].unit == MILLISECONDS)
-    spaces = np.array([word.count(" ") for word in trials.words.values])[trials.words.codes].mean()
-    check_units(
-        opened,
-        {measure: (export.measures[measure], recorded[measure]) for measure in timed},
-        trials.readers,
-        np.repeat(np.arange(len(trials), dtype=np.int32), np.diff(trials.offsets)),
-        1 + spaces if export.worded else 10,
+        raise CogsigError(f"{chunk.source}: {listed(list(columns.values()))}: all empty.")
+    texts = {n: ids.labels(chunk, n).take(words.rows) for n in kept if amounts[n] is None}
+    trials = words.trials
+    eeg = f", {described(bands)}" if bands else ""
+    notes.understand(opened.source, f"{trials.kind} ({roles.described()}{eeg})")
+    return replace(trials, measures=with_skips(recorded), window=window, kept=trials.kept | texts)
+
+
+def _no_measures(roles: Roles) -> CogsigError:
+    source, names = roles.table.source, roles.table.names
+    if doubts.is_wide(roles.spare):
+        return CogsigError(
+            f"{source} seems to have a column for each region ({listed(names)}). cogsig needs a "
+            f"row for each, and does not reshape tables: see {OTHER_TOOLS}."
+        )
+    return CogsigError(
+        f"{source} has no gaze or EEG column that cogsig knows; it has {listed(names)}.\n"
+        "Name yours, as in --column TRT=NAME, or with --column duration=NAME if each row is a "
+        f"fixation. For a tracker's own files, see {OTHER_TOOLS}."
     )
-    texts = {n: cells.labels(chunk, n).take(words.rows) for n in kept if n not in numeric}
-    notes.understand(opened.source, export.understood)
-    return replace(trials, measures=with_skips(recorded), kept=trials.kept | texts)
+
+
+def _without_false_measures(chunk: Chunk, roles: Roles, notes: Notes) -> tuple[Chunk, Roles]:
+    """A column called `skip` or `lan` may hold anything. It keeps its role if most cells fit.
+
+    A flag may be spelt `TRUE` or `no`, as R and Python write them.
+    """
+    for measure, name in roles.measures.items():
+        is_flag = MEASURES[measure].unit == PROPORTION
+        if not (is_flag or measure in ERPS):
+            continue
+        if is_flag and chunk.is_coded(name):
+            cells = chunk.batch[name]
+            spelt = [_FLAGS.get(cell.lower(), cell) for cell in cells.dictionary.to_pylist()]
+            cells = type(cells).from_arrays(cells.indices, spelt)
+            at = chunk.batch.schema.get_field_index(name)
+            chunk = replace(chunk, batch=chunk.batch.set_column(at, name, cells))
+        values = chunk.numbers_or_nan(name)
+        fitting = np.sum((values >= 0) & (values <= 1) if is_flag else ~np.isnan(values))
+        filled = (
+            ~ids.labels(chunk, name).among(*ids.MISSING)
+            if chunk.is_coded(name)
+            else values == values
+        )
+        if 2 * fitting < filled.sum() and measure != "fixProp" and not roles.is_named(name):
+            why = (
+                f"{chunk.source}: {name} does not hold the values of {measure}, so it is not used."
+            )
+            notes.set_aside(chunk.source, name, why)
+            roles = roles.ignoring(name)
+    return chunk, roles
 
 
 def _by_word(values: Doubles, words: SortedWords) -> Doubles:
@@ -90,141 +128,137 @@ def _by_word(values: Doubles, words: SortedWords) -> Doubles:
     return means[:-1, 0]
 
 
-def sorted_words(chunk: Chunk, export: Export, file_reader: str, notes: Notes) -> SortedWords:
-    _require_words(chunk, export)
-    words = cells.labels(chunk, export.roles["word"])
-    if broken := [word for word in words.values if "\n" in word]:
-        raise chunk.error(int(words.among(*broken).argmax()), SWALLOWED_ROWS)
-    export = checked_ids(chunk, export, notes)
-    keys = trial_keys(chunk, export, file_reader)
-    sentences = _sentence_numbers(chunk, export, notes)
-    places, order = _places(chunk, export, keys.of_row, sentences)
+def sorted_words(
+    chunk: Chunk, roles: Roles, file_reader: str, notes: Notes, region_numbers: dict[str, int]
+) -> SortedWords:
+    """The words of each trial in their order. In a table without words, its regions stand in."""
+    repairs.refuse_numbers_as_words(chunk, roles)
+    roles, arrangement = repairs.settled(chunk, roles, notes)
+    keys, trial_of_row, order = reports.in_trials(chunk, roles, arrangement, file_reader)
+    recording = Recording(chunk, trial_of_row, keys.readers)
+    words = _words(chunk, roles, notes)
+    name = roles.get("sentence_id")
+    sentences = ids.id_labels(chunk, name).ordinals() if name else None
+    places, order = _places(chunk, roles, trial_of_row, order, sentences, region_numbers)
     rows, sizes = order, None
-    if "electrode" in export.roles:
-        starts = run_offsets(keys.of_row[order], places[order])
+    if roles.electrode:
+        starts = ids.run_offsets(trial_of_row[order], places[order])
         rows, sizes = order[starts[:-1]], np.diff(starts)
-        if (odd := words.codes[order] != np.repeat(words.codes[rows], sizes)).any():
-            message = "another electrode has a different word here."
-            raise chunk.error(order[odd.argmax()], f"{message}\n{name_the_ids(chunk, export)}")
-    trials = keys.of_row[rows]
-    if export.worded:
-        refuse_other_areas(chunk.source, export.roles["word"], words.take(rows), trials)
-    offsets = run_offsets(trials)
+    trials = trial_of_row[rows]
+    offsets = ids.run_offsets(trials)
+    if word := roles.get("word"):
+        doubts.refuse_other_areas(chunk.source, word, words.take(rows), offsets)
     ranks = np.arange(1, len(rows) + 1, dtype=np.int32)
     ranks -= np.repeat(offsets[:-1].astype(np.int32), np.diff(offsets))
-    blank, word_of_row = words.take(rows).among(""), None
+    blank, word_of_row = words.take(rows).among("") & bool(word), None
     if sizes is not None:
         word_of_row = np.empty_like(order)
         word_of_row[order] = np.repeat(
             np.where(blank, np.sum(~blank), np.cumsum(~blank) - 1), sizes
         )
-    if blank.all():
-        raise CogsigError(f"{chunk.source}: {export.roles['word']} is empty.")
     if blank.any():
         where = f"{chunk.source}, from row {chunk.rows[rows[blank].min()]}"
         notes.omit("area", "without a word", where, int(blank.sum()))
         rows, ranks, trials = rows[~blank], ranks[~blank], trials[~blank]
-        offsets = run_offsets(trials)
-    keys = replace(keys.take(trials[offsets[:-1]]), of_row=np.empty(0, np.int64))
-    words = words.take(rows)
-    if not export.text_keys and (name := _text_key(export, keys, offsets, words.codes)):
-        export, keys = export.with_text_key(name), replace(keys, names=keys.values[name].cells())
-    # A condition that is given word by word comes back so.
-    by_word = {
-        name: own
-        for name, own in export.groups.items()
-        if own in keys.values and not {*keys.values[own].values} <= {*cells.ids(chunk, own).values}
-    }
-    if "region" in export.roles:
-        by_word["region"] = export.roles["region"]
+        offsets = ids.run_offsets(trials)
+    keys = keys.take(trials[offsets[:-1]])
     found = Trials(
         chunk.source,
-        export.kind,
+        kind_of(roles),
         readers=keys.readers,
         names=keys.names,
         offsets=offsets,
-        words=words,
+        words=words.take(rows),
         places=places[rows],
         sentences=None if sentences is None else sentences[rows],
         measures={},
-        window=export.window,
-        named_texts=bool(export.text_keys),
-        worded=export.worded,
-        kept={name: cells.ids(chunk, own).take(rows) for name, own in by_word.items()},
-        groups=keys.groups(export),
-        spare=keys.spare(export),
-        columns=export.columns,
+        named_texts=any(name in keys.values for name in roles.text_ids),
+        worded=bool(word),
+        kept={name: ids.id_labels(chunk, own).take(rows) for name, own in _carried(roles).items()},
+        groups=keys.groups(roles),
+        spare=keys.spare(roles),
+        columns={role: name for name, role in roles.in_use.items()},
     )
-    return SortedWords(found, export, keys, rows, word_of_row, ranks)
+    return SortedWords(found, roles, keys, rows, word_of_row, ranks, recording)
 
 
-def _require_words(chunk: Chunk, export: Export) -> None:
-    name = export.roles.get("word")
-    if name and (name in export.named or cells.whole_numbers(chunk, name) is None):
-        return
-    others = [*filter(None, [export.roles.get("word_id")]), *export.spare]
-    spelt = {n: sum(map(str.isalpha, cells.labels(chunk, n).values)) for n in others}
-    likely = max((n for n in spelt if spelt[n] > 1), key=spelt.__getitem__, default=None)
-    if name and not (likely and export.worded):
-        return  # Numbered regions, or pictures.
-    roles = {"word": likely or "NAME"}
-    roles |= {"word_id": name} if name and "word_id" not in export.roles else {}
-    regions = "" if likely else " If each row is a region, say --column region=NAME."
-    raise CogsigError(
-        f"{chunk.source} has no word column that spells the words; it has "
-        f"{listed(chunk.batch.schema.names)}.\nName yours, as in {as_options(roles)}.{regions}"
-    )
+def kind_of(roles: Roles) -> str:
+    """What to call a report."""
+    if roles.program == "Data Viewer":
+        return f"Data Viewer {'fixation' if roles.duration else 'interest-area'} report"
+    if roles.duration or roles.electrode:
+        each = "fixation" if roles.duration else "electrode"
+    else:
+        each = "reader and " + ("word" if "word" in roles else "region" if roles.place else "item")
+    return f"{roles.program or ''} table with one row per {each}".strip()
 
 
-def _text_key(export: Export, keys: TrialKeys, offsets: Ints, words: Ints) -> str | None:
-    """Of the keys that had no known name, the one that goes with the wording."""
-    if not (found := [name for name in export.spare if name in keys.values]):
-        return None
-    wordings = first_copies(offsets, words)
-    count = distinct_rows(wordings)
-    sizes = {name: distinct_rows(keys.values[name].codes) for name in found if name in export.keys}
-    fitting = [n for n in sizes if distinct_rows(wordings, keys.values[n].codes) == count]
-    fitting = [name for name in fitting if 4 * sizes[name] > count]  # Not a part or a block.
-    return max(fitting, key=sizes.__getitem__, default=None) if count < len(wordings) else None
-
-
-def _sentence_numbers(chunk: Chunk, export: Export, notes: Notes) -> Ints | None:
-    """None if the export does not give every word's sentence."""
-    if (name := export.roles.get("sentence_id")) is None:
-        return None
-    coded = cells.ids(chunk, name)
-    if (empty := coded.among(*cells.MISSING)).any() and not empty.all():
-        notes.add(
-            f"{chunk.source}, row {chunk.rows[empty.argmax()]}: {name} is missing, so texts were "
-            "split into sentences without it."
+def _words(chunk: Chunk, roles: Roles, notes: Notes) -> Coded:
+    if name := roles.get("word"):
+        words = ids.labels(chunk, name)
+        if broken := [word for word in words.values if "\n" in word]:
+            raise chunk.error(int(words.among(*broken).argmax()), SWALLOWED_ROWS)
+        return words
+    if not roles.text_ids and "trial" in roles:  # Nothing would tell which trials to pool.
+        raise CogsigError(
+            f"{chunk.source} has neither words nor a column that names the item.\n"
+            + (repairs.word_option(chunk, roles) or _item_option(chunk, roles))
         )
-    return None if empty.any() else cells.ordinals(coded)
+    if advice := repairs.word_option(chunk, roles):
+        notes.add(f"{chunk.source} was read as a table without words. {advice}")
+    return (
+        ids.id_labels(chunk, roles.place) if roles.place else Coded(np.zeros(len(chunk), int), [""])
+    )
+
+
+def _item_option(chunk: Chunk, roles: Roles) -> str:
+    """The columns that would tell a reader's trials apart as well as their numbers do."""
+    names, untried = (
+        [*repairs.possible_ids(chunk, roles), *roles.all("region")],
+        roles.naming("trial", ""),
+    )
+    fitting = [name for name in names if repairs.passes(chunk, untried.naming("text_id", name))]
+    offers = (
+        f"if it is {name}, give {column_option('text_id', name)}"
+        for name in fitting[:3] or roles.all("trial")
+    )
+    return f"Name that column: {'; '.join(offers)}."
+
+
+def _carried(roles: Roles) -> dict[str, str]:
+    """The ids that come back as they were typed, each under its name in the output."""
+    own = ("sentence_id", "word_id", "region") if roles.is_wordless else ("region",)
+    places = {role: name for role in own for name in roles.all(role)}
+    if roles.text_ids == roles.all("sentence_id"):
+        places.pop("sentence_id", None)
+    return {name: own for name, own in roles.groups.items() if own in roles.by_word} | places
 
 
 def _places(
-    chunk: Chunk, export: Export, trials: Ints, sentences: Ints | None
+    chunk: Chunk,
+    roles: Roles,
+    trials: Ints,
+    order: Ints,
+    sentences: Codes | None,
+    region_numbers: dict[str, int],
 ) -> tuple[Ints, Ints]:
     """Each row's place in its text, and the rows in the order of trials and places."""
-    if "word_id" not in export.roles:
-        return places_as_saved(chunk, export, trials)
-    name, electrode = export.roles["word_id"], export.roles.get("electrode")
-    ids, known = cells.word_ids(chunk, name)
-    if not known.all():
-        raise chunk.error(int(known.argmin()), f"{name} is missing. Number every word.")
-    electrodes = [cells.labels(chunk, electrode).codes] if electrode else []
-    places = ids
-    while True:
-        keys = [*electrodes, places, trials]
-        order = np.lexsort(keys)
-        same = np.all([np.diff(key[order]) == 0 for key in keys], axis=0)
-        if not same.any():
-            return places, order
-        if sentences is None or places is not ids:
-            break
-        places = sentences.astype(np.int64) * SENTENCE_STEP + ids
-    earlier, row = order[same.argmax() :][:2]
-    raise chunk.error(
-        row,
-        f"{name} {ids[row]} came before, in row {chunk.rows[earlier]}.\n"
-        f"{name_the_ids(chunk, export)} If each row is a fixation, say --column duration=NAME.",
-    )
+    if "word_id" in roles:
+        places = reports.word_ids(chunk, roles.require("word_id"))[0]
+    elif roles.place:  # A region has one number in all files, whichever of the others they have.
+        regions = ids.id_labels(chunk, roles.place)
+        for code in np.argsort(Coded(np.arange(len(regions.values)), regions.values).ordinals()):
+            region_numbers.setdefault(regions.values[code], len(region_numbers))
+        places = np.array([region_numbers[name] for name in regions.values])[regions.codes]
+    else:
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order)) - np.searchsorted(trials[order], trials[order])
+        return places * (not roles.electrode), order
+    inside = np.diff(trials[order]) == 0
+    if (np.diff(places[order])[inside] >= (0 if roles.electrode else 1)).all():
+        return places, order
+    if sentences is not None and ids.distinct_rows(trials, places) < ids.distinct_rows(
+        trials, sentences, places
+    ):
+        places = sentences.astype(np.int64) * SENTENCE_STEP + places
+    return places, np.lexsort([places, trials])

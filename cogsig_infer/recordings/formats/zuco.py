@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.ids import Coded
+from cogsig_infer.inputs.values import LARGEST
 from cogsig_infer.measures import BANDS, Measures
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.deriving import with_skips
 from cogsig_infer.recordings.formats.matlab import Cell, MatlabSentence, read_sentences
-from cogsig_infer.recordings.formats.values import LARGEST_VALUE
-from cogsig_infer.recordings.trials import Coded, Trials, place_of
+from cogsig_infer.recordings.trials import Trials, place_of
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.bands import band_means
 from cogsig_kernels.jit import Doubles
@@ -52,7 +53,7 @@ def read_zuco(path: Path, file_reader: str, window: str, notes: Notes) -> Trials
     if not read:
         raise CogsigError(f"{path} has no sentence with words and their fixations.")
     values = np.concatenate([sentence.values for sentence in read.values()])
-    if (np.abs(values) > LARGEST_VALUE).any() or (values[:, : len(_GAZE_FIELDS)] < 0).any():
+    if (np.abs(values) > LARGEST).any() or (values[:, : len(_GAZE_FIELDS)] < 0).any():
         raise CogsigError(f"{path} is damaged: it has negative or endless values.")
     values[:, 1 : len(_GAZE_FIELDS)] *= SAMPLE_MS
     columns = zip([*_GAZE_FIELDS, *BANDS], values.T, strict=True)

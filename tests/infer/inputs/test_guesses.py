@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogsig_infer import CogsigError
-from cogsig_infer.inputs.sources import ReadOptions, open_source
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.inputs.word_tables import whole_word_table
 
 TEXTS = [
@@ -42,7 +43,7 @@ OTHER_NAMES = {
 
 
 def sentences(table, columns=None):
-    return whole_word_table(open_source(table, ReadOptions.of(columns))).words.sentences()
+    return whole_word_table(open_source(table, ReadOptions.of(columns=columns))).words.sentences()
 
 
 def advised(error):

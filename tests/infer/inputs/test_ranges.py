@@ -5,7 +5,7 @@ import pytest
 
 from cogsig_infer import CogsigError, evaluate, prepare, show
 from cogsig_infer.bridge.signals import read_signals
-from cogsig_infer.inputs.sources import ReadOptions
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.recordings.gaze_table import read_recorded
 
 

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from cogsig_infer import CogsigError
 from cogsig_infer.inputs import word_tables
-from cogsig_infer.inputs.sources import ReadOptions, open_source
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.tables import table
 
 
 def read_word_table(source, columns=None):
-    return word_tables.whole_word_table(open_source(source, ReadOptions.of(columns)))
+    return word_tables.whole_word_table(open_source(source, ReadOptions.of(columns=columns)))
 
 
 def lengths(columns=None, **ids):

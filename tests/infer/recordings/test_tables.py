@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cogsig_infer import CogsigError, prepare
-from cogsig_infer.inputs.sources import Kind, ReadOptions, open_source
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.inputs.sources import Kind, open_source
 from cogsig_infer.recordings.gaze_table import read_recorded
 
 REPORT = """
