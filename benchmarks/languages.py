@@ -1,4 +1,4 @@
-"""Languages in the manual: python benchmarks/languages.py UDHR2 [telling|zipf|speed]...
+"""Languages in the manual: python benchmarks/languages.py UDHR2 [detection|zipf|speed]...
 
 UDHR2 is the folder of NLTK's corpus of that name. To compare frequencies in Chinese, Japanese and
 Korean too, install wordfreq[cjk].
@@ -19,9 +19,9 @@ from cogsig_infer.arrays import from_list
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.features.spelling import spell
 from cogsig_infer.recordings.gaze_table import read_recorded
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.text.splitting import split_texts
-from cogsig_infer.text.telling import Teller
 from cogsig_kernels.jit import always_compile
 from cogsig_kernels.spelling import ZIPF
 from cogsig_train.data.unlabelled import wikitext_paragraphs
@@ -45,7 +45,7 @@ def udhr(name):
 
 
 def words_of(text, code):
-    return split_texts(from_list([text]), Teller(code)).words.text.to_pylist()
+    return split_texts(from_list([text]), LanguageDetector(code)).words.text.to_pylist()
 
 
 def samples():
@@ -62,8 +62,8 @@ def pieces(words, code, size):
     return [space.join(words[at : at + size]) for at in range(0, len(words) - size, size)]
 
 
-def tell(texts):
-    return Teller().of_texts(from_list(texts))
+def detect(texts):
+    return LanguageDetector().of_texts(from_list(texts))
 
 
 def report(title, results):
@@ -77,17 +77,18 @@ def report(title, results):
         )
 
 
-def telling():
+def detection():
     texts = list(samples())
     for size in (20, 10, 5):
         results = [
-            (source, code, np.isin(tell(pieces(words, code, size)), [code, KIN.get(code, code)]))
+            (source, code, np.isin(detect(pieces(words, code, size)), [code, KIN.get(code, code)]))
             for source, code, words in texts
         ]
         report(f"Right at {size} words", results)
     for size in (20, 200):
         found = {
-            name: tell(pieces(words_of(udhr(name), "und"), name, size)) for name in WITHOUT_LEXICON
+            name: detect(pieces(words_of(udhr(name), "und"), name, size))
+            for name in WITHOUT_LEXICON
         }
         report(f"No lexicon, at {size} words", [("UDHR", n, f == "und") for n, f in found.items()])
     lines = corpus_file("ud-ewt").read_text(encoding="utf-8").splitlines()
@@ -96,7 +97,7 @@ def telling():
         "WikiText": split_texts(from_list(wikitext_paragraphs())).words.joined().to_pylist(),
     }
     for name, sentences in english.items():
-        wrong = np.mean(tell(sentences) != "en")
+        wrong = np.mean(detect(sentences) != "en")
         print(f"English taken for something else, {name}: {wrong:.2%} of {len(sentences):,}")
 
 
@@ -150,5 +151,5 @@ def speed():
 
 if __name__ == "__main__":
     always_compile()
-    for part in sys.argv[2:] or ("telling", "zipf", "speed"):
-        {"telling": telling, "zipf": zipf, "speed": speed}[part]()
+    for part in sys.argv[2:] or ("detection", "zipf", "speed"):
+        {"detection": detection, "zipf": zipf, "speed": speed}[part]()

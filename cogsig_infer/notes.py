@@ -87,7 +87,7 @@ class Notes:
         read = (Understood(f"Read {_some(names)}: {facts}.") for facts, names in alike.items())
         return [*self.warnings, *read]
 
-    def tell(self, on_note: OnNote | None) -> None:
+    def deliver(self, on_note: OnNote | None) -> None:
         if on_note:
             for line in self.lines:
                 on_note(line)

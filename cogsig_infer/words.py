@@ -31,7 +31,7 @@ class Words:
     offsets: Ints
     """Sentence `s` is `text[offsets[s]:offsets[s + 1]]`. No sentence is empty."""
     languages: Languages | None = None
-    """The code of each sentence's language, once it has been told."""
+    """The code of each sentence's language, once it has been detected."""
 
     @staticmethod
     def from_sentences(sentences: Iterable[Sequence[str]]) -> "Words":
@@ -54,8 +54,8 @@ class Words:
     @staticmethod
     def join(parts: Sequence["Words"]) -> "Words":
         lengths = np.concatenate([part.lengths for part in parts])
-        told = [part.languages for part in parts if part.languages is not None]
-        languages = np.concatenate(told) if len(told) == len(parts) else None
+        known = [part.languages for part in parts if part.languages is not None]
+        languages = np.concatenate(known) if len(known) == len(parts) else None
         return Words(
             pa.concat_arrays([part.text for part in parts]), offsets_of(lengths), languages
         )
@@ -69,7 +69,7 @@ class Words:
 
     @property
     def language(self) -> str | None:
-        """The language of words that are all in one; None if it has not been told."""
+        """The language of words that are all in one; None if it has not been detected."""
         return None if self.languages is None or not len(self.languages) else self.languages.item(0)
 
     def in_language(self, code: str) -> "Words":

@@ -72,7 +72,7 @@ def train(
     reading = replace(reading, words=None)  # Those are the words of `data` alone.
     chosen = choose_recipe(recipe, corpora, **options)
     note_language(corpora, chosen.settings.language, reading.notes)
-    reading.notes.tell(on_note)
+    reading.notes.deliver(on_note)
     checkpoints = checkpoint_folder(recipe, str(Path(output).resolve()))
     settings = replace(
         chosen.settings, checkpoints=checkpoints, reading=replace(reading, notes=Notes())
@@ -90,7 +90,7 @@ def train(
         for part in unseen:
             borrowed_corpora(part, borrow, replace(settings, reading=reading))
     fitted = chosen.fit(seen)
-    settings.reading.notes.tell(on_note)
+    settings.reading.notes.deliver(on_note)
     told = [part.words.in_language(language_of(part, settings.language)) for part in unseen]
     predicted = predict_with(fitted, seen, chosen, Words.join(told))
     parts = np.split(predicted, np.cumsum([len(part.words) for part in unseen])[:-1])

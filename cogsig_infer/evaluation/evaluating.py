@@ -62,7 +62,7 @@ def evaluate(
         gold: A word table, recordings or a known corpus, as files or DataFrames.
         models: Names, folders or `Predictor`s. Without these or `predictions`, the default model.
         predictions: A table with a row for each recorded word, in order.
-        language: The text's, such as `de`; by default it is told from the words.
+        language: The text's, such as `de`; by default it is detected from the words.
         measures: Those to score; by default all that both sides have.
         prediction_units: Those of `predictions`, if they differ.
         plot: A `.png`, `.svg` or `.pdf` file, for predicted against recorded.
@@ -99,7 +99,7 @@ def evaluate(
     systems = []
     for predictor in predictors:
         watch = predictor.pipeline.watch()
-        told = watch.told(recorded.words, recorded.corpus)
+        told = watch.detected(recorded.words, recorded.corpus)
         watch.report(recorded.name, options.notes, list(options.notes.understood))
         values = model_values(predictor, told, progress, recorded, options.notes)
         systems.append(from_model(predictor, values, recorded, wordings))

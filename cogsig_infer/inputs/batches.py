@@ -15,7 +15,7 @@ from cogsig_infer.inputs.tokens import printed_rows
 from cogsig_infer.inputs.word_tables import holds_regions, note_gaps
 from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.text.joining import Shares
-from cogsig_infer.text.telling import Teller
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Flags, Ints
 
@@ -62,16 +62,18 @@ def with_columns(batch: Any, columns: Mapping[str, Any]) -> Any:
     return pa.RecordBatch.from_arrays([*batch.columns, *columns.values()], names)
 
 
-def word_batches(opened: Input, teller: Teller, bare: bool = False) -> Iterator[WordBatch]:
+def word_batches(
+    opened: Input, detector: LanguageDetector, bare: bool = False
+) -> Iterator[WordBatch]:
     """One batch or more, so that even an empty input tells its columns.
 
     All of a word table's columns are kept. If the batches are to be `bare`, they have only `ROW`.
     """
     if opened.kind in TEXT_KINDS:
-        return (_of_texts(texts, opened) for texts in text_batches(opened, teller))
+        return (_of_texts(texts, opened) for texts in text_batches(opened, detector))
     for name in opened.options.keep:
         opened.table.require(name)
-    return _of_table(opened, teller, bare)
+    return _of_table(opened, detector, bare)
 
 
 def text_words(texts: TextBatch, opened: Input) -> WordBatch:
@@ -80,9 +82,9 @@ def text_words(texts: TextBatch, opened: Input) -> WordBatch:
     return WordBatch(texts.split.words, NO_COLUMNS, opens_text=opens_text)
 
 
-def _of_table(opened: Input, teller: Teller, bare: bool) -> Iterator[WordBatch]:
+def _of_table(opened: Input, detector: LanguageDetector, bare: bool) -> Iterator[WordBatch]:
     starts = TextStarts() if opened.options.context == "text" else None
-    for part in printed_rows(opened, teller, () if bare else None):
+    for part in printed_rows(opened, detector, () if bare else None):
         if "region" in opened.roles and holds_regions(part):
             raise CogsigError(
                 f"{opened.source} has a row for each region, and models are of single words. "

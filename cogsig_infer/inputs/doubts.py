@@ -17,8 +17,8 @@ from cogsig_infer.inputs.ids import Coded
 from cogsig_infer.inputs.roles import Roles, column_option
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.lexicons import shipped_lexicon
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words, ends_sentence
 from cogsig_kernels.jit import Flags, Hashes, Ints
 from cogsig_kernels.spelling import ZIPF
@@ -180,9 +180,9 @@ def rotates(levels: Ints, readers: Ints, texts: Ints) -> bool:
     one, other = np.triu_indices(len(square), 1)
     both = (square[one] >= 0) & (square[other] >= 0)
     shared, agreed = both.sum(axis=1), (both & (square[one] == square[other])).sum(axis=1)
-    if not (telling := shared > 1).any():
+    if not (compared_pairs := shared > 1).any():
         return False
-    shared, agreed = shared[telling], agreed[telling]
+    shared, agreed = shared[compared_pairs], agreed[compared_pairs]
     chance = np.sum((np.bincount(levels) / len(levels)) ** 2)
     found = np.clip(np.mean((agreed == shared) | (agreed == 0)), 1e-9, 1 - 1e-9)
     expected = np.clip(np.mean(chance**shared + (1 - chance) ** shared), 1e-9, 1 - 1e-9)
@@ -259,8 +259,8 @@ def are_words(cells: Coded) -> bool:
     many = len(cells.values) > min(MOST_LEVELS, len(cells) * 0.6)
     if not many or len(words) < max(len(cells.values[:1000]) / 2, 2):
         return False
-    told = Teller().of_words(Words.from_sentences([words]))
-    zipfs = spell(from_list(words), shipped_lexicon(str(told.language))).values[:, ZIPF]
+    detected = LanguageDetector().of_words(Words.from_sentences([words]))
+    zipfs = spell(from_list(words), shipped_lexicon(str(detected.language))).values[:, ZIPF]
     return bool(np.mean(zipfs > 0) > 2 / 3)
 
 

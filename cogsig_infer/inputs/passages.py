@@ -14,7 +14,7 @@ from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.texts import TEXT_ID, TEXT_KINDS, TextBatch, text_batches
 from cogsig_infer.inputs.tokens import printed_rows
 from cogsig_infer.inputs.word_tables import WordRows
-from cogsig_infer.text.telling import Teller
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Flags, Hashes
 
@@ -49,11 +49,13 @@ class Passages:
             yield Passages(words, self.opens[first:stop], labels, unspaced)
 
 
-def input_passages(opened: Input, level: PassageLevel, teller: Teller) -> Iterator[Passages]:
+def input_passages(
+    opened: Input, level: PassageLevel, detector: LanguageDetector
+) -> Iterator[Passages]:
     """One batch or more, so that even an empty input tells its columns."""
     if opened.kind in TEXT_KINDS:
-        return (_of_texts(texts, level) for texts in text_batches(opened, teller))
-    return _of_word_table(opened, level, teller)
+        return (_of_texts(texts, level) for texts in text_batches(opened, detector))
+    return _of_word_table(opened, level, detector)
 
 
 def _of_texts(texts: TextBatch, level: PassageLevel) -> Passages:
@@ -67,10 +69,12 @@ def _of_texts(texts: TextBatch, level: PassageLevel) -> Passages:
     return Passages(split.words, opens, labels, split.unspaced)
 
 
-def _of_word_table(opened: Input, level: PassageLevel, teller: Teller) -> Iterator[Passages]:
+def _of_word_table(
+    opened: Input, level: PassageLevel, detector: LanguageDetector
+) -> Iterator[Passages]:
     kept = [opened.table.require(name) for name in opened.options.keep]
     text_starts, before = TextStarts(), 0
-    for part in printed_rows(opened, teller, only=kept):
+    for part in printed_rows(opened, detector, only=kept):
         if level == "sentence":
             opens, own_id = np.ones(part.words.sentence_count, bool), part.roles.get("sentence_id")
         else:

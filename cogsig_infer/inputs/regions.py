@@ -22,8 +22,8 @@ from cogsig_infer.inputs.word_tables import WordRows, note_gaps
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import Chunk, PlainText
 from cogsig_infer.text.joining import in_sentences, join_tokens
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags, Ints
 
@@ -56,18 +56,18 @@ class Regions:
         return self.rows.words
 
 
-def input_regions(opened: Input, teller: Teller) -> Iterator[Regions]:
+def input_regions(opened: Input, detector: LanguageDetector) -> Iterator[Regions]:
     """One batch or more, so that even an empty input tells its columns."""
     if opened.options.separator is not None:
-        return _of_texts(opened, teller, opened.options.separator)
+        return _of_texts(opened, detector, opened.options.separator)
     if opened.kind == Kind.TEXT_TABLE and REGION in opened.roles:
-        return _of_table(_as_word_table(opened), teller, a_row_each=True)
+        return _of_table(_as_word_table(opened), detector, a_row_each=True)
     if opened.kind in TEXT_KINDS:
         raise CogsigError(_NOT_MARKED.format(opened.source))
-    return _of_table(opened, teller, a_row_each=REGION not in opened.roles)
+    return _of_table(opened, detector, a_row_each=REGION not in opened.roles)
 
 
-def _of_texts(opened: Input, teller: Teller, separator: str) -> Iterator[Regions]:
+def _of_texts(opened: Input, detector: LanguageDetector, separator: str) -> Iterator[Regions]:
     if opened.kind not in TEXT_KINDS:
         raise CogsigError(
             f"{opened.source} has a row for each word or region, so leave out --regions. "
@@ -76,11 +76,13 @@ def _of_texts(opened: Input, teller: Teller, separator: str) -> Iterator[Regions
     if isinstance(opened.content, PlainText):
         items = _items(opened.content, separator, opened.options.notes)
         opening = list(islice(items, _OPENING_ITEMS))
-        [language] = teller.of_texts(from_list([" ".join(opening).replace(separator, " ")]))
-        teller = replace(teller, given=str(language), documents=Counter())  # It is one document.
+        [language] = detector.of_texts(from_list([" ".join(opening).replace(separator, " ")]))
+        detector = replace(
+            detector, given=str(language), documents=Counter()
+        )  # It is one document.
         opened = replace(opened, kind=Kind.TEXTS, content=chain(opening, items))
     words, marked = 0, False
-    for texts in text_batches(opened, teller):
+    for texts in text_batches(opened, detector):
         assert texts.split.regions is not None
         words, marked = words + len(texts.split.words), marked or bool(texts.split.regions.any())
         yield _separated(texts, texts.split.regions, opened)
@@ -138,13 +140,13 @@ def _as_word_table(opened: Input) -> Input:
     return replace(opened, kind=Kind.WORD_TABLE, content=content)
 
 
-def _of_table(opened: Input, teller: Teller, a_row_each: bool) -> Iterator[Regions]:
+def _of_table(opened: Input, detector: LanguageDetector, a_row_each: bool) -> Iterator[Regions]:
     """Where the regions have `a_row_each`, those rows come back whole."""
     kept = [opened.table.require(name) for name in opened.options.keep]
     region = opened.roles.get(REGION)
     own = [*filter(None, [opened.roles.get("condition"), region]), *kept]
     text_starts, has_phrases = TextStarts(), region is not None
-    for part in printed_rows(opened, teller, None if a_row_each else own):
+    for part in printed_rows(opened, detector, None if a_row_each else own):
         note_gaps(part, opened)
         words, row_of_word = _words_of(part, a_row_each)
         if opened.options.context == "text":
@@ -176,7 +178,7 @@ def _words_of(part: WordRows, a_row_each: bool) -> tuple[WordBatch, Ints]:
     cells = part.words_of_rows
     if not (a_row_each or to_flags(pc.match_substring_regex(cells.text, r"[\s\pZ]")).any()):
         return WordBatch(part.words, NO_COLUMNS, part.shares), np.arange(len(cells))
-    split = split_texts(cells.text, Teller(cells.language), in_words=not a_row_each)
+    split = split_texts(cells.text, LanguageDetector(cells.language), in_words=not a_row_each)
     runs = np.append(cells.offsets[:-1][part.opens_run], len(cells))
     words = Words(split.words.text, np.unique(np.searchsorted(split.text_of_word, runs)))
     words, shares = words.in_language(str(cells.language)), None

@@ -15,10 +15,10 @@ from cogsig_infer.inputs.records import Cells, TextCells, text_cells
 from cogsig_infer.inputs.sources import Input, Kind
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.columns import rename_collisions
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.separators import split_regions
 from cogsig_infer.text.splitting import SplitText
-from cogsig_infer.text.telling import Teller
 from cogsig_kernels.jit import Flags, Ints
 
 TEXT_ID, FIELD = "text_id", "field"
@@ -57,45 +57,49 @@ class TextBatch:
         )
 
 
-def text_batches(opened: Input, teller: Teller) -> Iterator[TextBatch]:
+def text_batches(opened: Input, detector: LanguageDetector) -> Iterator[TextBatch]:
     """One batch or more, so that even an empty input tells its columns."""
     if opened.kind == Kind.TEXT_TABLE:
-        return _of_table(opened, teller)
+        return _of_table(opened, detector)
     if isinstance(opened.content, PlainText):
-        return _of_document(opened.content, opened.options, teller)
+        return _of_document(opened.content, opened.options, detector)
     assert isinstance(opened.content, Iterable)
-    return _of_strings(opened.content, opened, teller)
+    return _of_strings(opened.content, opened, detector)
 
 
-def _of_document(text: PlainText, options: ReadOptions, teller: Teller) -> Iterator[TextBatch]:
+def _of_document(
+    text: PlainText, options: ReadOptions, detector: LanguageDetector
+) -> Iterator[TextBatch]:
     notes = options.notes
     if not notes.on_reject:
-        return map(TextBatch, split_document(text, options.markup, teller, notes))
-    splits = split_document(listing_bad_lines(text, notes), options.markup, teller, notes)
+        return map(TextBatch, split_document(text, options.markup, detector, notes))
+    splits = split_document(listing_bad_lines(text, notes), options.markup, detector, notes)
     return (TextBatch(split, opens=opens) for split, opens in sound_sentences(splits))
 
 
-def _of_strings(texts: Iterable[str], opened: Input, teller: Teller) -> Iterator[TextBatch]:
+def _of_strings(
+    texts: Iterable[str], opened: Input, detector: LanguageDetector
+) -> Iterator[TextBatch]:
     batch, size, before = [], 0, 0
     for text in texts:
         batch.append(text)
         size += len(text) if isinstance(text, str) else 0
         if size >= _BATCH_CHARACTERS or len(batch) >= _BATCH_TEXTS:
-            yield _of_list(batch, before, opened, teller)
+            yield _of_list(batch, before, opened, detector)
             batch, size, before = [], 0, before + len(batch)
-    yield _of_list(batch, before, opened, teller)
+    yield _of_list(batch, before, opened, detector)
 
 
-def _of_list(texts: list[str], before: int, opened: Input, teller: Teller) -> TextBatch:
+def _of_list(texts: list[str], before: int, opened: Input, detector: LanguageDetector) -> TextBatch:
     try:
-        return TextBatch(_split(from_list(texts), opened, teller), before)
+        return TextBatch(_split(from_list(texts), opened, detector), before)
     except BadTexts as error:
         raise BadTexts([before + row for row in error.rows], error.reason) from None
 
 
-def _of_table(opened: Input, teller: Teller) -> Iterator[TextBatch]:
+def _of_table(opened: Input, detector: LanguageDetector) -> Iterator[TextBatch]:
     for cells in text_cells(opened):
-        split = _of_cells(cells, opened, teller)
+        split = _of_cells(cells, opened, detector)
         whole = TextBatch(split, 0, cells.ids, cells.kept, cells.fields)
         # A long cell, repeated for each of its row's words, must not fill the memory.
         widths = (_widest(column.values) for column in (cells.ids, *cells.kept.values()))
@@ -106,23 +110,23 @@ def _of_table(opened: Input, teller: Teller) -> Iterator[TextBatch]:
             yield from (replace(whole, split=split.between(*at)) for at in split.words.cuts(size))
 
 
-def _of_cells(cells: TextCells, opened: Input, teller: Teller) -> SplitText:
+def _of_cells(cells: TextCells, opened: Input, detector: LanguageDetector) -> SplitText:
     """A row is a document, however many texts it holds."""
-    by_row = teller if cells.fields is None else replace(teller, document_of_text=cells.rows)
+    by_row = detector if cells.fields is None else replace(detector, document_of_text=cells.rows)
     try:
         return _split(cells.texts, opened, by_row)
     except BadTexts as error:
         rows = np.unique(cells.rows[error.rows])
         for line in cells.chunk.rows[rows]:
             opened.options.notes.reject(cells.chunk.source, line, error.reason, "row")
-        return _of_cells(cells.without(rows), opened, teller)
+        return _of_cells(cells.without(rows), opened, detector)
 
 
-def _split(texts: Strings, opened: Input, teller: Teller) -> SplitText:
+def _split(texts: Strings, opened: Input, detector: LanguageDetector) -> SplitText:
     options = opened.options
 
     def split(cells: Strings) -> SplitText:
-        return split_cells(cells, options.markup, teller, options.notes, opened.source)
+        return split_cells(cells, options.markup, detector, options.notes, opened.source)
 
     return split_regions(texts, options.separator, split) if options.separator else split(texts)
 

@@ -23,7 +23,7 @@ from cogsig_infer.text.joining import (
     join_tokens,
     unmarked,
 )
-from cogsig_infer.text.telling import Teller
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags, Ints
 
@@ -38,32 +38,34 @@ _YES, _NO = ["true", "yes", "1"], ["false", "no", "0"]
 
 
 def printed_rows(
-    opened: Input, teller: Teller, only: Sequence[str] | None = None
+    opened: Input, detector: LanguageDetector, only: Sequence[str] | None = None
 ) -> Iterator[WordRows]:
-    """As `word_rows`, with the language told and any split tokens joined."""
+    """As `word_rows`, with the language detected and any split tokens joined."""
     if opened.from_lists:
-        yield from _of_lists(opened, teller, only)
+        yield from _of_lists(opened, detector, only)
         return
     if only is not None:
         only = [*only, *(n for n in (SPACE_AFTER, PRINTED_FORM) if n in opened.table.names)]
     notes, earlier = opened.options.notes, len(opened.options.notes.left_out)
-    for part in joined_rows(teller.along(word_rows(opened, only)), notes):
+    for part in joined_rows(detector.along(word_rows(opened, only)), notes):
         late = [one.where for one in notes.left_out[earlier:] if one.reason == LATE_KEY]
         if late and only is None:  # All columns are to go to the output, which would lack this one.
             raise CogsigError(f"{late[0]} is a key {LATE_KEY}. Give it to line 1 too, as null.")
         yield part
 
 
-def _of_lists(opened: Input, teller: Teller, only: Sequence[str] | None) -> Iterator[WordRows]:
+def _of_lists(
+    opened: Input, detector: LanguageDetector, only: Sequence[str] | None
+) -> Iterator[WordRows]:
     for part in word_rows(opened, only):
-        words, shares = join_lists(part.words.text, _runs(part), teller)
+        words, shares = join_lists(part.words.text, _runs(part), detector)
         if len(words) < np.count_nonzero(shares.fractions):
             opened.options.notes.add(_JOINED.format(opened.source))
         yield _with_words(part, words, shares, opened.options.notes)
 
 
 def joined_rows(parts: Iterator[WordRows], notes: Notes) -> Iterator[WordRows]:
-    """The rows of one table, whose language has been told, with any split tokens joined."""
+    """The rows of one table, whose language has been detected, with any split tokens joined."""
     opening: list[WordRows] = []
     while sum(len(part.words) for part in opening) < _OPENING_ROWS and (part := next(parts, None)):
         opening.append(part)

@@ -92,7 +92,7 @@ def predict_files(
                 if on_reject is None:
                     raise
                 words = job.write([], output)  # All of its rows may have been bad.
-    notes.tell(on_note)
+    notes.deliver(on_note)
     return words
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from cogsig_infer.corpora import Corpus
 from cogsig_infer.features.prose import ProseCount
 from cogsig_infer.notes import Notes
+from cogsig_infer.text.language_detection import UNDIVIDED, LanguageDetector
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
-from cogsig_infer.text.telling import UNDIVIDED, Teller
 from cogsig_infer.words import Words
 
 _NAMED = 4
@@ -17,21 +17,21 @@ _NAMED = 4
 class LanguageWatch:
     """Follows one input through one model."""
 
-    teller: Teller
+    detector: LanguageDetector
     prose: ProseCount
 
-    def told(self, words: Words, corpus: Corpus | None) -> Words:
+    def detected(self, words: Words, corpus: Corpus | None) -> Words:
         """For an input that is one document, and is all here. A known corpus declares its own."""
         declared = corpus.language if corpus else None
-        teller = replace(self.teller, given=self.teller.given or declared)
-        words = teller.of_words(words)
-        teller.check(words.text, words.language or teller.first)
+        detector = replace(self.detector, given=self.detector.given or declared)
+        words = detector.of_words(words)
+        detector.check(words.text, words.language or detector.first)
         self.prose.sample(words)
         return words
 
     def report(self, source: str, notes: Notes, files: Sequence[str] = ()) -> None:
         """Once the input has been read. `files` are its parts, if it has several."""
-        documents = self.teller.documents
+        documents = self.detector.documents
         if not documents:
             return
         for name in files or [source]:
@@ -39,12 +39,12 @@ class LanguageWatch:
         notes.add(*self._cautions(source))
         listed = {*self.prose.rule.languages} - {UNLISTED}
         explained = sum(n for code, n in documents.items() if code not in listed)
-        if 2 * explained < documents.total() and not self.teller.strays:
+        if 2 * explained < documents.total() and not self.detector.strays:
             notes.add(*self.prose.notes(source))
 
     def _cautions(self, source: str) -> Iterator[str]:
-        documents, known = self.teller.documents, self.prose.rule.languages
-        override = "" if self.teller.given else " If that is wrong, name the --language."
+        documents, known = self.detector.documents, self.prose.rule.languages
+        override = "" if self.detector.given else " If that is wrong, name the --language."
         if unknown := [code for code in documents if code not in known]:
             own = _name(known[0]) if len(known) == 1 else "other languages"
             yield (
@@ -56,7 +56,7 @@ class LanguageWatch:
                 f"{source} has text in {self._counted([UNLISTED])}, which is predicted from "
                 f"spelling alone.{override}"
             )
-        if strays := self.teller.strays:
+        if strays := self.detector.strays:
             parts = ", ".join(f"{_name(code)} (near {at!r})" for code, at in strays.items())
             yield (
                 f"{source} is one document, so all of it was read as {_name(*documents)}, but "
@@ -64,7 +64,7 @@ class LanguageWatch:
             )
 
     def _counted(self, codes: list[str]) -> str:
-        documents = self.teller.documents
+        documents = self.detector.documents
         if len(documents) == 1:
             return _name(codes[0])
         codes = sorted(codes, key=lambda code: -documents[code])

@@ -25,7 +25,7 @@ from cogsig_infer.prediction.scorers import Scorer, open_scorer
 from cogsig_infer.prediction.summaries import Level, Outputs, Summaries, summarise
 from cogsig_infer.prediction.surprisal import Surprisal
 from cogsig_infer.progress import Progress, silent
-from cogsig_infer.text.telling import Teller
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 
@@ -64,18 +64,18 @@ class Pipeline:
             self._scorers[process] = scorer.narrowed(self.bundle.manifest, chosen.measures)
         return self._scorers[process]
 
-    def teller(self) -> Teller:
+    def detector(self) -> LanguageDetector:
         """For one input."""
-        return Teller(self.settings.language, self.bundle.manifest.language)
+        return LanguageDetector(self.settings.language, self.bundle.manifest.language)
 
     def watch(self) -> LanguageWatch:
         """For one input."""
-        return LanguageWatch(self.teller(), ProseCount(self.prose))
+        return LanguageWatch(self.detector(), ProseCount(self.prose))
 
     def score(self, words: Words) -> Floats:
-        """Words whose language has not been told are one document."""
+        """Words whose language has not been detected are one document."""
         if words.languages is None:
-            words = self.teller().of_words(words)
+            words = self.detector().of_words(words)
         scorer = self.scorer()
         if len(words) <= scorer.batch_words:
             return scorer.score(words)
@@ -112,7 +112,7 @@ class Pipeline:
 
     def whole_texts(self, opened: Input, extras: Extras) -> Iterator[Any]:
         """As `word_rows`, but no text is cut between two batches, and there are no notes."""
-        return self._uncut(word_batches(opened, self.teller()), opened, extras)
+        return self._uncut(word_batches(opened, self.detector()), opened, extras)
 
     def summaries(
         self,
@@ -146,9 +146,11 @@ class Pipeline:
         ready = self._surprisal.added_to(batches, opened, progress)
         return self.map_scored(partial(self.rows, extras), ready, cut=False)
 
-    def _watched(self, opened: Input, read: Callable[[Teller], Iterable[Read]]) -> Iterator[Read]:
+    def _watched(
+        self, opened: Input, read: Callable[[LanguageDetector], Iterable[Read]]
+    ) -> Iterator[Read]:
         watch = self.watch()
-        for batch in read(watch.teller):
+        for batch in read(watch.detector):
             watch.prose.sample(batch.words)
             yield batch
         watch.report(opened.source, opened.options.notes)

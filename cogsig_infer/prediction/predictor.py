@@ -49,7 +49,7 @@ class Predictor:
 
     Args:
         model: A bundled model's name, or a bundle's folder.
-        language: The text's, such as `de`; by default it is told from the words.
+        language: The text's, such as `de`; by default it is detected from the words.
         measures: The measures to give, in this order, or `all`. By default the model's usual ones.
         language_model: For surprisal: a causal model's name on the Hugging Face hub, its folder,
             or its export. The first use of any but the last needs the `train` extra.
@@ -145,7 +145,7 @@ class Predictor:
         """
         texts = from_list([text])
         visible = visible_cells(texts, checked_markup(markup), Notes(), "The text")
-        split = split_visible(texts, visible, self.pipeline.teller())
+        split = split_visible(texts, visible, self.pipeline.detector())
         spans = split.starts, split.ends, split.sentence_ids
         return Gaze(self.score(split.words), *spans, len(text), visible.shown if visible else None)
 
@@ -167,7 +167,7 @@ class Predictor:
             divide: Share a word's values equally among its tokens, so that sums hold.
             **options: For the tokenizer or its chat template, such as `truncation=True`.
         """
-        job = TokenJob(self.score, self.measures, self.pipeline.teller(), tokenizer, options)
+        job = TokenJob(self.score, self.measures, self.pipeline.detector(), tokenizer, options)
         return token_gaze(inputs, job, fill, divide)
 
     def predict(

@@ -14,8 +14,8 @@ from cogsig_infer.prediction.chats import message_texts, printed_chats
 from cogsig_infer.prediction.gaze import first_overlapped, spread
 from cogsig_infer.prediction.tokenizing import Encoded, check_tokenizer, encode
 from cogsig_infer.text.joining import in_sentences, join_lists
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Flags, Floats, Ints
 
@@ -43,7 +43,7 @@ class TokenGaze:
 class TokenJob:
     score: Callable[[Words], Floats]
     measures: Sequence[str]
-    teller: Teller
+    detector: LanguageDetector
     tokenizer: Any
     options: Mapping[str, Any]
 
@@ -108,7 +108,7 @@ def _of_chats(conversations: list[Any], job: TokenJob) -> _Aligned:
         raise CogsigError(f"Conversation {empty} has no message. Leave it out.")
     contents = [list(message_texts(conversation)) for conversation in conversations]
     texts, counts = [*chain.from_iterable(contents)], np.array([*map(len, contents)])
-    split = split_texts(from_list(texts), job.teller)
+    split = split_texts(from_list(texts), job.detector)
     for_template = {k: v for k, v in job.options.items() if k not in _TOKENIZER_OPTIONS}
     printed, starts, ends, words = printed_chats(
         conversations, texts, counts, split, job.tokenizer, for_template
@@ -126,7 +126,7 @@ def _of_word_lists(lists: list[Any], job: TokenJob) -> _Aligned:
     bare = pc.utf8_trim_whitespace(tokens)
     filled = to_numpy(pc.binary_length(bare)) > 0
     before = offsets_of(filled.astype(np.int64))
-    words, shares = join_lists(bare.filter(to_arrow(filled)), before[edges], job.teller)
+    words, shares = join_lists(bare.filter(to_arrow(filled)), before[edges], job.detector)
     encoded = encode(job.tokenizer, [*map(list, lists)], True, job.options)
     places = encoded.numbers("word_ids")
     given = np.where(places >= 0, edges[encoded.rows] + places, -1)
@@ -139,7 +139,10 @@ def _of_word_lists(lists: list[Any], job: TokenJob) -> _Aligned:
 def _scored(texts: list[str], job: TokenJob) -> tuple[Floats, Ints, Ints, Ints]:
     """The words' values, starts and ends, then the texts' origins. Offsets run on through them."""
     strings = from_list(texts)
-    split, origins = split_texts(strings, job.teller), offsets_of(to_numpy(pc.utf8_length(strings)))
+    split, origins = (
+        split_texts(strings, job.detector),
+        offsets_of(to_numpy(pc.utf8_length(strings))),
+    )
     shift = origins[split.text_of_word]
     return job.score(split.words), split.starts + shift, split.ends + shift, origins
 

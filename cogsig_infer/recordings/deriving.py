@@ -25,13 +25,13 @@ def with_skips(recorded: Measures) -> Measures:
     also mark words that were skipped at first and fixated later.
     """
     gaze = [name for name in recorded if name in GAZE]
-    telling = [name for name in gaze if MEASURES[name].unit != PROPORTION or name == "fixProp"]
+    evidence = [name for name in gaze if MEASURES[name].unit != PROPORTION or name == "fixProp"]
     bands = [name for name in recorded if name in BANDS]
-    if not telling and not bands:  # ERPs are recorded for every word, wherever the eyes were.
+    if not evidence and not bands:  # ERPs are recorded for every word, wherever the eyes were.
         return recorded
     # Some exports fill in zeros for a skipped word, but no band of a living brain is 0.
     has_eeg = np.any([np.abs(recorded[name]) > 0 for name in bands], axis=0)
-    fixated = np.any([recorded[name] > 0 for name in telling], axis=0) if telling else has_eeg
+    fixated = np.any([recorded[name] > 0 for name in evidence], axis=0) if evidence else has_eeg
     for name in gaze:
         recorded[name][~fixated] = MEASURES[name].if_skipped
     for name in bands:

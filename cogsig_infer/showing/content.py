@@ -38,11 +38,11 @@ def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> C
         has_texts = "sentence_id" not in roles or roles.all("text_id", "trial")
         level: PassageLevel = "text" if has_texts else "sentence"
         passages = input_passages(
-            replace(opened, in_memory=True, content=limited), level, watch.teller
+            replace(opened, in_memory=True, content=limited), level, watch.detector
         )
         parts = (Document.of(part.words, part.opens) for part in passages)
     else:
-        parts = (_of_texts(texts) for texts in text_batches(opened, watch.teller))
+        parts = (_of_texts(texts) for texts in text_batches(opened, watch.detector))
     document = _gathered(parts, opened.source)
     watch.prose.sample(document.words)
     return Content(document)
@@ -62,7 +62,7 @@ def _of_recordings(opened: Input, predictor: Predictor, watch: LanguageWatch) ->
     opens = np.ones(words.sentence_count, bool)
     if texts is not None:
         opens[1:] = texts[1:] != texts[:-1]
-    return Content(Document.of(watch.told(words, recorded.corpus), opens), recorded)
+    return Content(Document.of(watch.detected(words, recorded.corpus), opens), recorded)
 
 
 def _gathered(batches: Iterable[Document], name: str) -> Document:

@@ -59,7 +59,7 @@ def show(
     Args:
         data: A text, several texts, or a DataFrame.
         model: A bundled model's name, a bundle's folder, or a `Predictor`.
-        language: The text's, such as `de`; by default it is told from the words.
+        language: The text's, such as `de`; by default it is detected from the words.
         measure: What to paint by first. By default `TRT`, or else a measure that has recordings.
         difference: Paint predicted minus recorded first, and not the two side by side.
         title: The heading.
@@ -98,7 +98,7 @@ def show_file(
     Args:
         source: The file, `-`, or the name.
         model: A bundled model's name, a bundle's folder, or a `Predictor`.
-        language: The text's, such as `de`; by default it is told from the words.
+        language: The text's, such as `de`; by default it is detected from the words.
         measure: What to paint by first. By default `TRT`, or else a measure that has recordings.
         difference: Paint predicted minus recorded first, and not the two side by side.
         title: The heading; by default the file's name, without its folder.
@@ -147,7 +147,7 @@ def _view(
     first = layers[measure or _default_measure(layers)]
     if difference and not first.difference:
         raise CogsigError(f"There is no difference to show. {first.why_no_difference}")
-    [(language, _)] = watch.teller.documents.most_common(1)
+    [(language, _)] = watch.detector.documents.most_common(1)
     return View(
         title,
         predictor.name,

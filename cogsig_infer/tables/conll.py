@@ -40,7 +40,7 @@ _SAMPLE_LINES = 200
 class ConllShape:
     names: list[str]
     is_universal: bool = False
-    tells_spaces: bool = False
+    marks_spaces: bool = False
 
 
 CONLL_U = ConllShape(_UD_COLUMNS.split(), is_universal=True)
@@ -53,7 +53,7 @@ def conll_shape(sample: str, suffix: str, expected: Collection[str]) -> ConllSha
         if "word" in names:
             return ConllShape(names, "word_id" in names, "misc" in names and _NO_SPACE in sample)
     if suffix == ".conllu" or _FIRST_UD_WORD.match(sample):
-        return replace(CONLL_U, tells_spaces=_NO_SPACE in sample)
+        return replace(CONLL_U, marks_spaces=_NO_SPACE in sample)
     lines = sample[: 200 * _SAMPLE_LINES].split("\n")[:_SAMPLE_LINES]
     lines = [line for line in lines[: max(len(lines) - 1, 1)] if not re.match(_NO_TOKEN, line)]
     rows = [line.split("\t" if "\t" in line else None) for line in map(str.strip, lines) if line]
@@ -87,7 +87,7 @@ def open_conll(source: str, shape: ConllShape, blocks: Iterator[str], notes: Not
     notes.understand(source, "CoNLL-U" if shape.is_universal else "CoNLL")
     names = list(dict.fromkeys(["text_id", "sentence_id", "word_id", *shape.names]))
     if shape.is_universal:
-        names += ["sent_id", PRINTED_FORM, *[SPACE_AFTER] * shape.tells_spaces]
+        names += ["sent_id", PRINTED_FORM, *[SPACE_AFTER] * shape.marks_spaces]
 
     def read(places: list[int]) -> Iterator[Chunk]:
         reader = _Reader(source, shape, notes)

@@ -19,9 +19,9 @@ from cogsig_infer.arrays import (
 )
 from cogsig_infer.measures import MEASURES, Z_SCORES
 from cogsig_infer.text.characters import SCRIPTS, classified
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markers import without_markers
 from cogsig_infer.text.splitting import sentence_offsets
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels import characters as kind
 from cogsig_kernels.jit import Bytes, CodePoints, Flags, Floats, Ints
@@ -140,7 +140,7 @@ def join_tokens(
     space_after: Flags | None = None,
     printed: Strings | None = None,
 ) -> tuple[Words, Shares]:
-    """The same sentences as printed words. The tokens' languages should have been told.
+    """The same sentences as printed words. The tokens' languages should have been detected.
 
     Args:
         tokens: Sentences of tokens.
@@ -173,7 +173,9 @@ def _joined(
     roles = _roles(tokens)
     if split is not None:
         roles[~np.repeat(split, tokens.lengths)] = 0
-    opens = ~(_by_rule(tokens, roles) if space_after is None else _told(tokens, roles, space_after))
+    opens = ~(
+        _by_rule(tokens, roles) if space_after is None else _as_marked(tokens, roles, space_after)
+    )
     text = _unescaped(tokens.text if printed is None else printed, roles)
     offsets, data = string_buffers(text)
     opens &= offsets[1:] > offsets[:-1]
@@ -187,13 +189,13 @@ def _joined(
     return Words(words, edges[tokens.offsets], tokens.languages), shares
 
 
-def join_lists(tokens: Strings, edges: Ints, teller: Teller) -> tuple[Words, Shares]:
+def join_lists(tokens: Strings, edges: Ints, detector: LanguageDetector) -> tuple[Words, Shares]:
     """Lists of words or tokens, which are a document each, as printed words.
 
     List `n` is `tokens[edges[n]:edges[n + 1]]`. Each that is not empty stays one sentence.
     """
     lists = Words(tokens, edges[np.append(np.diff(edges) > 0, True)])
-    lists = replace(lists, languages=teller.of_texts(lists.joined(), in_words=True))
+    lists = replace(lists, languages=detector.of_texts(lists.joined(), in_words=True))
     return join_tokens(lists, are_split(lists, np.arange(lists.sentence_count + 1)))
 
 
@@ -228,7 +230,7 @@ def _by_rule(tokens: Words, roles: Ints) -> Flags:
     return back
 
 
-def _told(tokens: Words, roles: Ints, space_after: Flags) -> Flags:
+def _as_marked(tokens: Words, roles: Ints, space_after: Flags) -> Flags:
     """As `_by_rule`. Like running text, this divides at a dash, and in scripts without spaces."""
     back = np.append(False, ~space_after[:-1])[: len(tokens)]
     at = np.flatnonzero(back)

@@ -24,9 +24,9 @@ from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.table import MAX_ROW_BYTES
 from cogsig_infer.text.characters import classified
 from cogsig_infer.text.dividing import unspaced_starts
+from cogsig_infer.text.language_detection import NO_WORDS, UNDIVIDED, LanguageDetector
 from cogsig_infer.text.languages import LANGUAGES, SHARED_ABBREVIATIONS, SHARED_TITLES
 from cogsig_infer.text.markers import NO_MARKERS, without_markers
-from cogsig_infer.text.telling import NO_WORDS, UNDIVIDED, Teller
 from cogsig_infer.words import MAX_SENTENCE_WORDS, TOO_LONG, Languages, Words, offsets_of
 from cogsig_kernels import characters as kind
 from cogsig_kernels import splitting
@@ -73,10 +73,12 @@ class SplitText:
         return SplitText(words, *ids, *spans, *gaps, blocks)
 
 
-def split_texts(texts: Strings, teller: Teller | None = None, in_words: bool = False) -> SplitText:
+def split_texts(
+    texts: Strings, detector: LanguageDetector | None = None, in_words: bool = False
+) -> SplitText:
     """Split texts that are a document each. If they come `in_words`, only spaces divide those."""
     texts, markers = (texts, NO_MARKERS) if in_words else without_markers(texts)
-    languages = (teller or Teller()).of_texts(texts, in_words)
+    languages = (detector or LanguageDetector()).of_texts(texts, in_words)
     origins = offsets_of(character_counts(texts))
     words, starts, breaks = _split(texts, origins, languages, markers, in_words)
     text_ids = origins.searchsorted(starts[words.offsets[:-1]], "right") - 1
@@ -85,15 +87,18 @@ def split_texts(texts: Strings, teller: Teller | None = None, in_words: bool = F
 
 
 def split_paragraphs(
-    text: PlainText, teller: Teller | None = None, in_words: bool = False, from_start: bool = False
+    text: PlainText,
+    detector: LanguageDetector | None = None,
+    in_words: bool = False,
+    from_start: bool = False,
 ) -> Iterator[SplitText]:
     """Stream one document of plain text, each paragraph being a text, in one batch or more.
 
     A paragraph may be of any length: only the last sentences of a block are held back.
     Offsets count from a paragraph's first line, or else `from_start` of the document.
     """
-    teller = teller or Teller()
-    language, blocks = _told(text, teller, in_words)
+    detector = detector or LanguageDetector()
+    language, blocks = _opening_language(text, detector, in_words)
     held, passed, starts_line = "", 0, True
     paragraph, sentence, origin = 0, 0, None  # Of the first held sentence.
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
@@ -120,9 +125,9 @@ def split_paragraphs(
         origins = np.array(line_starts if origin is None else [origin, *line_starts[1:]], int)[nth]
         sentence_ids = _places(nth) + sentence * (nth == 0)
         words = words.between(0, done).in_language(language)
-        teller.check(words.text, language)
-        if UNDIVIDED in teller.strays and not in_words:
-            raise CogsigError(f"{text.source}, near {teller.strays[UNDIVIDED]!r}: {NO_WORDS}")
+        detector.check(words.text, language)
+        if UNDIVIDED in detector.strays and not in_words:
+            raise CogsigError(f"{text.source}, near {detector.strays[UNDIVIDED]!r}: {NO_WORDS}")
         counted_from = np.full(len(origins), -passed) if from_start else origins
         yield _spread(words, starts, breaks, nth + paragraph, sentence_ids, counted_from)
         if block is not None:
@@ -132,14 +137,16 @@ def split_paragraphs(
             paragraph, sentence = paragraph + nth[done], sentence_ids[done]
 
 
-def _told(text: PlainText, teller: Teller, in_words: bool) -> tuple[str, Iterator[str]]:
+def _opening_language(
+    text: PlainText, detector: LanguageDetector, in_words: bool
+) -> tuple[str, Iterator[str]]:
     """The language of a text's opening, and all of its blocks."""
     blocks, opening = iter(text.blocks), ""
     while len(opening) < _OPENING_CHARACTERS and (block := next(blocks, None)) is not None:
         opening += block
     try:
         sample, _ = without_markers(from_list([opening[:_OPENING_CHARACTERS]]))
-        [language] = teller.of_texts(sample, in_words).tolist()
+        [language] = detector.of_texts(sample, in_words).tolist()
     except BadTexts:
         raise CogsigError(f"{text.source}: {NO_WORDS}") from None
     return language, chain([opening], blocks)
@@ -234,7 +241,9 @@ def _keys(code: str) -> list[np.uint64]:
 def sentence_offsets(words: Strings, text_offsets: Ints, language: str | None = None) -> Ints:
     """Where sentences start, as `predict` would split each text. No word is cut or merged."""
     lists = pa.ListArray.from_arrays(to_arrow(text_offsets.astype(np.int32)), words)
-    split = split_texts(pc.binary_join(lists, from_list([" "])[0]), Teller(language), in_words=True)
+    split = split_texts(
+        pc.binary_join(lists, from_list([" "])[0]), LanguageDetector(language), in_words=True
+    )
     # Sentences are matched to words by character, since a word may hold a space.
     word_starts = offsets_of(to_numpy(pc.utf8_length(words)) + 1)
     firsts = split.words.offsets[:-1]

@@ -118,7 +118,7 @@ def run_study(
         parses: Your parses in CoNLL-U, in place of spaCy's.
         common_words: Files, or `gsl` and `awl`, that list OOV's common words.
         connectives: Files, or `dcl`, that list DCC's connectives.
-        language: The text's, such as `de`; by default it is told from the words.
+        language: The text's, such as `de`; by default it is detected from the words.
         window: The fixations to take recorded EEG from: `FFD`, `GD`, `GPT` or `TRT`.
         settings: How networks are trained.
         seed: The same seed gives the same result.

@@ -17,8 +17,8 @@ from cogsig_infer.inputs.sources import (
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.gaze_table import GazeTable, read_recorded
 from cogsig_infer.tables import Source, find_column
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
-from cogsig_infer.text.telling import Teller
 from cogsig_train.data.merging import language_of, pool
 from cogsig_train.settings import NONE
 
@@ -126,7 +126,7 @@ def note_language(corpora: Sequence[GazeTable], language: str, notes: Notes) -> 
 
 def _likelier_language(data: GazeTable, assumed: str) -> str | None:
     """With another language's frequencies, every word would look rare."""
-    told = Teller(None, assumed).of_words(data.words).language
+    told = LanguageDetector(None, assumed).of_words(data.words).language
     return None if told in (assumed, UNLISTED) else told
 
 

@@ -129,7 +129,7 @@ def _possible(measure: str, unit: str) -> tuple[float, float]:
 
 
 def as_running_text(corpus: GazeTable, default_language: str) -> GazeTable:
-    """In natural units, with its language told, and less the effects of one sentence a screen."""
+    """In natural units, with its language, and less the effects of one sentence a screen."""
     language = language_of(corpus, default_language)
     corpus = in_natural_units(corpus)
     values = corpus.values.copy()

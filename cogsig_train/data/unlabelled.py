@@ -11,8 +11,8 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.batches import word_batches
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.sources import open_source
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words
 
 WIKITEXT = "wikitext2"
@@ -42,7 +42,8 @@ def _batches(source: str | Path, reading: ReadOptions) -> Iterator[Words]:
     if source == WIKITEXT:
         return iter([split_texts(from_list(wikitext_paragraphs())).words])
     return (
-        rows.words for rows in word_batches(open_source(source, reading, shared=True), Teller())
+        rows.words
+        for rows in word_batches(open_source(source, reading, shared=True), LanguageDetector())
     )
 
 

@@ -74,7 +74,7 @@ def compare_features(
     for_reading, options = split_reading(options)
     reading = ReadOptions.of(**for_reading)
     recorded = read_recorded(data, reading, measures=measures)
-    reading.notes.tell(on_note)
+    reading.notes.deliver(on_note)
     shared = choose_recipe(recipe, [recorded], **options)
     folder = checkpoint_folder("compare", recipe, recorded.name)
     shared = replace(shared, settings=replace(shared.settings, checkpoints=folder))

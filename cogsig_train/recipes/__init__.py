@@ -15,8 +15,8 @@ from typing import Any
 
 from cogsig_infer.errors import CogsigError, needs_training_extra
 from cogsig_infer.recordings.gaze_table import GazeTable
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import AUTO
-from cogsig_infer.text.telling import Teller
 from cogsig_train.settings import BundleParts, RecipeSettings
 
 RECIPES = ("fast", "distilled", "ensemble", "lgbm", "ann", "cnn")
@@ -92,7 +92,7 @@ def _declared(corpora: Sequence[GazeTable]) -> dict[str, Any]:
     known = [one.corpus for one in corpora if one.corpus]
     declared: dict[str, Any] = {}
     if corpora:
-        told = known[0] if known else Teller().of_words(corpora[0].words)
+        told = known[0] if known else LanguageDetector().of_words(corpora[0].words)
         declared["language"] = told.language
     if len(known) == len(corpora) == 1:
         declared["loss"] = known[0].loss

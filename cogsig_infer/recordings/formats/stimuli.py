@@ -19,9 +19,9 @@ from cogsig_infer.recordings.formats.word_reports import sorted_words
 from cogsig_infer.recordings.trials import Trials
 from cogsig_infer.tables import Chunk, PlainText, Source
 from cogsig_infer.tables.table import in_memory
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.splitting import SplitText
-from cogsig_infer.text.telling import Teller
 from cogsig_kernels.jit import Ints
 
 TEXT_NUMBER = "place among the texts"
@@ -118,7 +118,9 @@ class Stimuli:
     def _paragraphs(self, text: str) -> tuple[Chunk, Roles]:
         source, options = self._opened.source, self._opened.options
         plain = PlainText(source, iter([text]))
-        splits = split_document(plain, options.markup, Teller(), options.notes, in_words=True)
+        splits = split_document(
+            plain, options.markup, LanguageDetector(), options.notes, in_words=True
+        )
         batches = [_spread(split, split.text_of_word + 1, {}) for split in splits]
         return _rows_of_texts(self._opened, batches)
 
@@ -184,7 +186,12 @@ def _split_text_table(opened: Input) -> list[Any]:
     options, batches, before = replace(opened.options, keep=others), [], 1
     for cells in text_cells(replace(opened, options=options)):
         split = split_cells(
-            cells.texts, options.markup, Teller(), options.notes, table.source, in_words=True
+            cells.texts,
+            options.markup,
+            LanguageDetector(),
+            options.notes,
+            table.source,
+            in_words=True,
         )
         rows = cells.rows[split.text_of_word]
         names = id_columns(cells.chunk, [text, *opened.roles.all("word", "word_id", "region")])

@@ -12,11 +12,11 @@ from cogsig_infer.errors import BadTexts
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.opening import format_suffix
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.choosing import Markup, likely_markup, markup_of, reader_of
 from cogsig_infer.text.markup.documents import check_size, shown_parts
 from cogsig_infer.text.markup.visible import TOO_DEEP, NestedTooDeep, Page, Visible
 from cogsig_infer.text.splitting import SplitText, split_paragraphs, split_texts
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import offsets_of
 
 _SAMPLE = 1 << 12
@@ -25,7 +25,7 @@ _SAMPLE = 1 << 12
 def split_cells(
     texts: Strings,
     markup: Markup,
-    teller: Teller,
+    detector: LanguageDetector,
     notes: Notes,
     source: str,
     in_words: bool = False,
@@ -37,7 +37,7 @@ def split_cells(
         _advise(
             str(data[offsets[0] : offsets[-1]][:_SAMPLE].data, "utf-8", "ignore"), notes, source
         )
-    return split_visible(texts, visible, teller, in_words)
+    return split_visible(texts, visible, detector, in_words)
 
 
 def visible_cells(texts: Strings, markup: Markup, notes: Notes, source: str) -> Visible | None:
@@ -64,23 +64,27 @@ def visible_cells(texts: Strings, markup: Markup, notes: Notes, source: str) -> 
         page.end_source()
     if too_deep:
         raise BadTexts(too_deep, TOO_DEEP)
-    _tell(page, ", ".join(sorted(filter(None, readers))), notes, source)
+    _note_markup(page, ", ".join(sorted(filter(None, readers))), notes, source)
     return page.visible()
 
 
 def split_visible(
-    texts: Strings, visible: Visible | None, teller: Teller, in_words: bool = False
+    texts: Strings, visible: Visible | None, detector: LanguageDetector, in_words: bool = False
 ) -> SplitText:
     if visible is None:
-        return split_texts(texts, teller, in_words)
-    split = split_texts(from_list(visible.texts), teller, in_words)
+        return split_texts(texts, detector, in_words)
+    split = split_texts(from_list(visible.texts), detector, in_words)
     shift = offsets_of(np.array([*map(len, visible.texts)]))[split.text_of_word]
     starts, ends, blocks = visible.locate(split.starts + shift, split.ends + shift)
     return replace(split, starts=starts, ends=ends, blocks=blocks)
 
 
 def split_document(
-    text: PlainText, markup: Markup, teller: Teller, notes: Notes, in_words: bool = False
+    text: PlainText,
+    markup: Markup,
+    detector: LanguageDetector,
+    notes: Notes,
+    in_words: bool = False,
 ) -> Iterator[SplitText]:
     """As `split_paragraphs`. With markup, offsets count from the start of the document."""
     opening = next(text.blocks, "")
@@ -88,11 +92,11 @@ def split_document(
     if (found := markup_of(opening, markup, format_suffix(Path(text.source)))) is None:
         if markup == "auto":
             _advise(opening[:_SAMPLE], notes, text.source)
-        yield from split_paragraphs(replace(text, blocks=blocks), teller, in_words)
+        yield from split_paragraphs(replace(text, blocks=blocks), detector, in_words)
         return
     page, words = Page(), 0
     parts = shown_parts(blocks, found, page, text.source)
-    for split in split_paragraphs(replace(text, blocks=parts), teller, in_words, from_start=True):
+    for split in split_paragraphs(replace(text, blocks=parts), detector, in_words, from_start=True):
         visible, words = page.visible(), words + len(split.words)
         starts, ends, kinds = visible.locate(split.starts, split.ends)
         page.forget(int(np.searchsorted(visible.edges[1:], split.ends.max(initial=0))))
@@ -101,7 +105,7 @@ def split_document(
         notes.add(
             f"{text.source} shows no text as {found}. To score all of it, give --markup none."
         )
-    _tell(page, found, notes, text.source)
+    _note_markup(page, found, notes, text.source)
 
 
 def _advise(sample: str, notes: Notes, source: str) -> None:
@@ -113,7 +117,7 @@ def _advise(sample: str, notes: Notes, source: str) -> None:
         )
 
 
-def _tell(page: Page, markup: str, notes: Notes, source: str) -> None:
+def _note_markup(page: Page, markup: str, notes: Notes, source: str) -> None:
     notes.understand(source, markup)
     for what, count in page.left_out.items():
         notes.omit(what, f"of the {markup}", source, count)

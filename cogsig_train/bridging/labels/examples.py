@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from cogsig_infer.bridge.signals import SignalTable
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import AUTO, UNLISTED, language_code
 from cogsig_infer.text.parses import NoParserError, Parse, parse_sentences
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Doubles, Flags, Floats, Hashes, Ints
 from cogsig_train.bridging.labels.items import sentence_groups
@@ -126,7 +126,7 @@ class Labeller:
         given = None if self.given_language == AUTO else language_code(self.given_language)
         if not self.table.has_words:
             return given or UNLISTED
-        return str(Teller(given).of_words(self.table.words).language)
+        return str(LanguageDetector(given).of_words(self.table.words).language)
 
     @cached_property
     def _sentences(self) -> list[list[str]]:

@@ -121,13 +121,13 @@ def test_real_word_tables_are_unaffected(predictor, corpus, file):
     )
 
 
-@pytest.mark.parametrize(("tells_spaces", "within"), [(True, 0.002), (False, 0.02)])
+@pytest.mark.parametrize(("marks_spaces", "within"), [(True, 0.002), (False, 0.02)])
 def test_a_treebanks_times_add_up_to_its_raw_texts(
-    predictor, corpus, tmp_path, tells_spaces, within
+    predictor, corpus, tmp_path, marks_spaces, within
 ):
     content = corpus("ud_ewt_dev.conllu").read_text("utf-8")
     raw = [line[9:] for line in content.split("\n") if line.startswith("# text = ")]
-    content = content if tells_spaces else content.replace("SpaceAfter=No", "_")
+    content = content if marks_spaces else content.replace("SpaceAfter=No", "_")
     (path := tmp_path / "a.conllu").write_text(content, "utf-8")
     predict_files(path, output := tmp_path / "out.parquet", predictor)
     found, expected = pd.read_parquet(output), predictor.predict(raw).TRT.sum()

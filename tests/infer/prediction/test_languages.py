@@ -46,8 +46,8 @@ def test_each_text_of_a_table_has_its_own_language_and_the_values_it_has_alone(p
 @pytest.mark.parametrize("level", ["word", "sentence", "text"])
 def test_a_file_is_one_document(cogsig, tmp_path, level):
     (path := tmp_path / "story.txt").write_text(f"Hotel\n\n{TEXTS['de']}\n\nOK", "utf-8")
-    told = frame_of(cogsig("predict", path, "--add", "language", "--level", level))
-    assert (told.columns[-1], set(told.language)) == ("language", {"de"})
+    detected = frame_of(cogsig("predict", path, "--add", "language", "--level", level))
+    assert (detected.columns[-1], set(detected.language)) == ("language", {"de"})
     named = cogsig("predict", path, "--add", "language", "--level", level, "--language", "nl")
     assert set(frame_of(named).language) == {"nl"}
 

@@ -12,10 +12,10 @@ from cogsig_infer import CogsigError, show
 from cogsig_infer.arrays import from_list
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import PlainText
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup import documents
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.markup.visible import Block
-from cogsig_infer.text.telling import Teller
 
 README = """---
 title: Never read
@@ -128,7 +128,7 @@ def table(run):
 
 
 def cells(texts, markup):
-    return split_cells(from_list(texts), markup, Teller(), Notes(), "cells")
+    return split_cells(from_list(texts), markup, LanguageDetector(), Notes(), "cells")
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -272,7 +272,9 @@ that goes on -->
 def test_a_document_in_parts_is_read_as_when_whole(monkeypatch, name, source, size):
     def read():
         notes = Notes()
-        parts = split_document(PlainText(name, iter([source])), "auto", Teller("en"), notes)
+        parts = split_document(
+            PlainText(name, iter([source])), "auto", LanguageDetector("en"), notes
+        )
         columns = (
             (p.words.text.to_pylist(), p.text_of_word, p.sentence_ids, p.starts, p.ends, p.blocks)
             for p in parts

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.arrays import from_list
 from cogsig_infer.tables import PlainText
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_paragraphs, split_texts
-from cogsig_infer.text.telling import Teller
 
 PIECES = [
     *("The", "old", "man.", "Dr.", "é", "😀!", '"Go."', "-", "1.", "#", "U.S.", "etc.", "\u200d"),
@@ -113,10 +113,10 @@ def test_thai_is_refused_but_a_quoted_phrase_is_cut_short():
 
 @given(st.lists(MIXED_TEXT, max_size=5), st.sampled_from(["en", "zh", "ja"]))
 def test_words_hold_every_character_once_whatever_the_batch(texts, language):
-    together = rows(split_texts(from_list(texts), Teller(language)))
+    together = rows(split_texts(from_list(texts), LanguageDetector(language)))
     for number, text in enumerate(texts):
         own = [(word, 0, *rest) for word, owner, *rest in together if owner == number]
-        assert own == rows(split_texts(from_list([text]), Teller(language)))
+        assert own == rows(split_texts(from_list([text]), LanguageDetector(language)))
         assert "".join(word for word, *_ in own) == "".join(text.split())
         assert all(text[start:end] == word for word, _, _, start, end in own)
 
@@ -136,10 +136,10 @@ def test_given_words_are_what_stands_between_white_space(texts):
 @given(TEXT | MIXED_TEXT, st.integers(1, 40))
 def test_plain_text_gives_its_paragraphs_whatever_the_blocks(text, size):
     blocks = iter([text[at : at + size] for at in range(0, len(text), size)])
-    splits = split_paragraphs(PlainText("t", blocks), Teller("en"))
+    splits = split_paragraphs(PlainText("t", blocks), LanguageDetector("en"))
     found = [row for split in splits for row in rows(split)]
     paragraphs = re.findall(r"(?m)(?:^.*\S.*\n?)+", text.replace("\r\n", "\n"))
-    assert found == rows(split_texts(from_list(paragraphs), Teller("en")))
+    assert found == rows(split_texts(from_list(paragraphs), LanguageDetector("en")))
 
 
 def test_a_sentence_past_the_limit_is_refused():

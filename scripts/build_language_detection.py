@@ -1,4 +1,4 @@
-"""Rebuild the table that tells languages apart, from wordfreq: python scripts/build_telling.py"""
+"""Rebuild the table for language detection from wordfreq. It takes no arguments."""
 
 import math
 import re
@@ -10,10 +10,10 @@ import wordfreq
 from build_lexicons import bucketed, respelling_of
 
 from cogsig_infer.text.characters import SCRIPTS
+from cogsig_infer.text.language_detection import CODES, DECOMPOSED, EVIDENCE, UNDIVIDED
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
-from cogsig_infer.text.telling import CODES, DECOMPOSED, EVIDENCE, UNDIVIDED
 from cogsig_kernels import characters as kind
-from cogsig_kernels import telling
+from cogsig_kernels import language_detection as kernel
 from cogsig_kernels.frequencies import LEVELS_PER_ZIPF
 from cogsig_kernels.hashing import EMPTY_HASH, extend, scrambled
 
@@ -32,17 +32,17 @@ ALIKE = {"İ": "i", "ı": "i", "ș": "ş", "ț": "ţ", "ẞ": "ß", "ي": "ی", 
 def reading_of(character):
     category, script = unicodedata.category(character), SCRIPTS[ord(character)]
     if DECOMPOSED.match(character):
-        return telling.DECOMPOSED
+        return kernel.DECOMPOSED
     if script != kind.SPACED:
-        return telling.ALONE + ord(UNDIVIDED_LETTER if script == kind.UNDIVIDED else character)
+        return kernel.ALONE + ord(UNDIVIDED_LETTER if script == kind.UNDIVIDED else character)
     if category == "Cf" or LANGUAGES["ar"].respelling.get(character) == "":
-        return telling.SILENT
+        return kernel.SILENT
     if category == "Nd" or character in "_@/\\=#":  # As in addresses and code.
-        return telling.SPOILS
+        return kernel.SPOILS
     if category[0] not in "LM" or character == "ʼ":
-        return telling.BREAK
+        return kernel.BREAK
     if not unicodedata.name(character, "").startswith(LISTED_SCRIPTS):
-        return telling.ALONE + ord(UNLISTED_LETTER) if category[0] == "L" else telling.BREAK
+        return kernel.ALONE + ord(UNLISTED_LETTER) if category[0] == "L" else kernel.BREAK
     lower = character.lower()
     folded = ALIKE.get(character) or ALIKE.get(lower) or character.casefold()
     return ord(folded if len(folded) == 1 else lower[0])
@@ -55,14 +55,14 @@ def units_of(word):
     """What the kernel counts as the words in this one, each as a tuple of readings."""
     units = [[]]
     for point in map(ord, unicodedata.normalize("NFC", word)):
-        reading = READINGS[point] if point < len(READINGS) else telling.BREAK
-        if reading >= telling.ALONE:
-            units += [[reading - telling.ALONE], []]
-        elif reading == telling.BREAK:
+        reading = READINGS[point] if point < len(READINGS) else kernel.BREAK
+        if reading >= kernel.ALONE:
+            units += [[reading - kernel.ALONE], []]
+        elif reading == kernel.BREAK:
             units.append([])
-        elif reading != telling.SILENT:
+        elif reading != kernel.SILENT:
             units[-1].append(reading)
-    return [tuple(unit) for unit in units if unit and min(unit) > telling.DECOMPOSED]
+    return [tuple(unit) for unit in units if unit and min(unit) > kernel.DECOMPOSED]
 
 
 def other_spellings(code, frequencies):
@@ -94,7 +94,7 @@ def scores_of(code):
     scores = {}
     for unit, frequency in (own | other).items():
         if (zipf := math.log10(frequency) + 9) >= LOWEST_ZIPF:
-            alone = READINGS[unit[0]] >= telling.ALONE
+            alone = READINGS[unit[0]] >= kernel.ALONE
             scores[unit] = (zipf - UNLISTED_ZIPF) * (
                 WORDS_PER_CHARACTER.get(code, 0) if alone else 1
             )

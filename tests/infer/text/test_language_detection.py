@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from cogsig_infer import CogsigError
 from cogsig_infer.arrays import from_list
 from cogsig_infer.errors import BadTexts
+from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import language_code
-from cogsig_infer.text.telling import Teller
 from cogsig_infer.words import Words
 
 ENGLISH = "The keeper climbed the stairs every evening and lit the lamp for the ships."
@@ -42,13 +42,13 @@ SAMPLES = [
 ]  # fmt: skip
 
 
-def tell(*texts, **choices):
-    return Teller(**choices).of_texts(from_list(texts), in_words=True).tolist()
+def detect(*texts, **choices):
+    return LanguageDetector(**choices).of_texts(from_list(texts), in_words=True).tolist()
 
 
 @pytest.mark.parametrize(("language", "text"), SAMPLES, ids=range(len(SAMPLES)))
 def test_the_language_is_told(language, text):
-    assert tell(text) == [language]
+    assert detect(text) == [language]
 
 
 @pytest.mark.parametrize("language", sorted(wordfreq.available_languages()))
@@ -57,27 +57,27 @@ def test_twenty_words_drawn_by_their_frequency_are_enough(language):
     shares = np.fromiter(listed.values(), float)
     drawn = np.random.default_rng(0).choice(list(listed), (100, 20), p=shares / shares.sum())
     right = {"id", "ms"} if language in ("id", "ms") else {language}
-    assert np.mean([one in right for one in tell(*map(" ".join, drawn))]) >= 0.97
+    assert np.mean([one in right for one in detect(*map(" ".join, drawn))]) >= 0.97
 
 
 def test_english_web_sentences_stay_english(corpus):
     lines = corpus("ud-ewt").read_text(encoding="utf-8").splitlines()
-    found = tell(*(line[9:] for line in lines if line.startswith("# text = ")))
+    found = detect(*(line[9:] for line in lines if line.startswith("# text = ")))
     assert found.count("en") / len(found) > 0.995
 
 
 def test_a_short_document_is_in_the_first_language_and_the_users_choice_wins():
-    assert tell("Hotel", ENGLISH, first="de") == ["de", "en"]
-    assert tell("Hotel", ENGLISH, given="fi") == ["fi", "fi"]
+    assert detect("Hotel", ENGLISH, first="de") == ["de", "en"]
+    assert detect("Hotel", ENGLISH, given="fi") == ["fi", "fi"]
 
 
 def test_a_long_document_is_not_told_by_its_opening():
-    assert tell(" ".join([ENGLISH] * 3 + [GERMAN] * 40)) == ["de"]
+    assert detect(" ".join([ENGLISH] * 3 + [GERMAN] * 40)) == ["de"]
 
 
 @given(st.lists(st.sampled_from([text for _, text in SAMPLES]) | st.text(), max_size=6))
 def test_a_documents_language_does_not_depend_on_its_batch(texts):
-    assert tell(*texts) == [tell(text)[0] for text in texts]
+    assert detect(*texts) == [detect(text)[0] for text in texts]
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,10 @@ class Part:
 def test_one_document_has_one_language_however_it_is_cut_and_others_are_noticed(size):
     sentences = [GERMAN.split()] * 800 + [ENGLISH.split()] * 1000
     parts = (Part(Words.from_sentences(sentences[at : at + size])) for at in range(0, 1800, size))
-    teller = Teller()
-    told = Words.join([part.words for part in teller.along(parts)])
-    assert told.languages.tolist() == ["de"] * 1800
-    assert (teller.documents, list(teller.strays)) == ({"de": 1}, ["en"])
+    detector = LanguageDetector()
+    detected = Words.join([part.words for part in detector.along(parts)])
+    assert detected.languages.tolist() == ["de"] * 1800
+    assert (detector.documents, list(detector.strays)) == ({"de": 1}, ["en"])
 
 
 def test_a_refusal_crosses_processes():
@@ -116,4 +116,4 @@ def test_a_language_may_be_named_in_the_usual_ways():
     ],
 )
 def test_a_quotation_does_not_outvote_the_words_around_it(language, text):
-    assert Teller().of_texts(from_list(["Go.", text])).tolist() == ["en", language]
+    assert LanguageDetector().of_texts(from_list(["Go.", text])).tolist() == ["en", language]

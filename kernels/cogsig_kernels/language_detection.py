@@ -35,7 +35,7 @@ _A, _Z = b"az"
 
 
 @kernel
-def tell_languages(
+def detect_languages(
     offsets: Ints32, data: Bytes, evidence: Evidence, first: int, first_lexicon: Table
 ) -> tuple[Bytes, Ints]:
     """For the documents at `offsets`, each one's language and its lead over the `first`."""

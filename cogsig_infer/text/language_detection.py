@@ -18,15 +18,15 @@ from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Languages, Words
 from cogsig_kernels.frequencies import LEVELS_PER_ZIPF
 from cogsig_kernels.jit import Bytes, Ints, Ints32
+from cogsig_kernels.language_detection import NEEDS_COMPOSING, Evidence, detect_languages
 from cogsig_kernels.spelling import terminated
-from cogsig_kernels.telling import NEEDS_COMPOSING, Evidence, tell_languages
 from cogsig_models import LEXICONS
 
 UNDIVIDED = "---"
 """Stands for any language with neither spaces between its words nor a lexicon."""
 CODES = (*LANGUAGES, UNDIVIDED)
 """In the order of the shipped evidence."""
-EVIDENCE = LEXICONS / "telling.npz"
+EVIDENCE = LEXICONS / "language_detection.npz"
 NO_WORDS = (
     "this is in a script without spaces between words, such as Thai or Khmer, and cogsig has no "
     "lexicon to divide it with. Leave it out, or give it as a table with one word a row."
@@ -57,7 +57,7 @@ Batch = TypeVar("Batch", bound=HasWords)
 
 
 @dataclass(frozen=True)
-class Teller:
+class LanguageDetector:
     """Tells the languages of one input, and keeps count for the notes."""
 
     given: str | None = None
@@ -68,7 +68,7 @@ class Teller:
     strays: dict[str, str] = field(default_factory=dict)
     """For each other language met later in a single document, its first words."""
     document_of_text: Ints | None = None
-    """Rising numbers, where the texts that are to be told are not a document each."""
+    """Rising numbers, where the texts whose language is to be detected are not a document each."""
 
     def of_texts(self, texts: Strings, in_words: bool = False) -> Languages:
         """Each text is a document. Unless they came `in_words`, those in Thai etc. are refused."""
@@ -77,7 +77,7 @@ class Teller:
         elif self.document_of_text is not None:
             languages = self._of_documents(texts, self.document_of_text)
         else:
-            languages = told(*string_buffers(texts), self.first)[0]
+            languages = detect(*string_buffers(texts), self.first)[0]
         codes = languages.tolist()
         if UNDIVIDED in codes:
             if not in_words:
@@ -116,7 +116,7 @@ class Teller:
             words = words.take(to_arrow((spread[:, None] + np.arange(_PART_WORDS)).ravel()))
         firsts = np.arange(0, len(words) - _PART_WORDS // 2 + 1, _PART_WORDS)
         offsets, data = _spaced(words)
-        found, leads = told(offsets[np.append(firsts, len(words))], data, language)
+        found, leads = detect(offsets[np.append(firsts, len(words))], data, language)
         for part in np.flatnonzero((leads > _CLEAR_LEAD) & (found != UNLISTED)).tolist():
             other = str(found[part])
             if other not in self.strays and {other, language} != _ALIKE:
@@ -125,14 +125,14 @@ class Teller:
     def _of_documents(self, texts: Strings, documents: Ints) -> Languages:
         firsts = np.append(np.flatnonzero(np.diff(documents, prepend=-1)), len(texts))
         offsets, data = _spaced(texts)
-        return np.repeat(told(offsets[firsts], data, self.first)[0], np.diff(firsts))
+        return np.repeat(detect(offsets[firsts], data, self.first)[0], np.diff(firsts))
 
     def _of_opening(self, words: Strings) -> str:
         if not (language := self.given):
             offsets, data = string_buffers(words)
             spaced = terminated(offsets[: _OPENING_WORDS + 1], data)
             whole = np.array([0, len(spaced)], np.int32)
-            language = told(whole, spaced, self.first)[0].item(0).replace(UNDIVIDED, UNLISTED)
+            language = detect(whole, spaced, self.first)[0].item(0).replace(UNDIVIDED, UNLISTED)
         self.documents[language] = self.documents.get(language, 0) + 1
         return language
 
@@ -151,21 +151,21 @@ def _spaced(words: Strings) -> tuple[Ints32, Bytes]:
     return offsets, spaced
 
 
-def told(offsets: Ints32, data: Bytes, first: str) -> tuple[Languages, Ints]:
+def detect(offsets: Ints32, data: Bytes, first: str) -> tuple[Languages, Ints]:
     """The language of the UTF-8 between each two offsets, and its lead over `first`."""
     first = or_unlisted(first)
     table = shipped_lexicon(first).table
 
-    def tell(offsets: Ints32, data: Bytes) -> tuple[Bytes, Ints]:
-        return tell_languages(offsets, data, _evidence(), CODES.index(first), table)
+    def in_kernel(offsets: Ints32, data: Bytes) -> tuple[Bytes, Ints]:
+        return detect_languages(offsets, data, _evidence(), CODES.index(first), table)
 
     # As Arrow's buffers are, or Numba would compile the kernel once more.
     offsets.flags.writeable = data.flags.writeable = False
-    found, leads = tell(offsets, data)
+    found, leads = in_kernel(offsets, data)
 
     def retell(texts: dict[int, str]) -> None:
         if rows := list(texts):
-            found[rows], leads[rows] = tell(*string_buffers(from_list(list(texts.values()))))
+            found[rows], leads[rows] = in_kernel(*string_buffers(from_list(list(texts.values()))))
 
     if NEEDS_COMPOSING in found.tobytes():
         rows = np.flatnonzero(found == NEEDS_COMPOSING).tolist()
