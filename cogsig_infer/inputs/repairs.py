@@ -34,13 +34,13 @@ _NAME_AN_ID = "name the column that tells them apart, as in --column reader=NAME
 
 def settled(chunk: Chunk, roles: Roles, notes: Notes) -> tuple[Roles, Arrangement]:
     """The roles with which these rows pass the check, and how the rows are then arranged."""
+    doubts.refuse_stray_cell(chunk, roles)
     roles = _without_false_keys(chunk, roles, notes)
     try:
         _refuse_unused_numbering(chunk, roles)
         arrangement = check(chunk, roles)
     except Fault as fault:
         return settled(chunk, _repaired(chunk, roles, fault, notes), notes)
-    doubts.refuse_stray_cell(chunk, roles)
     if name := doubts.parallel_recordings(chunk, roles, arrangement.order):
         raise CogsigError(
             f"{chunk.source}: each trial goes through its words once for each value of {name}.\n"
@@ -149,14 +149,18 @@ def _without_false_keys(chunk: Chunk, roles: Roles, notes: Notes) -> Roles:
 
 def _cuts_sentences(chunk: Chunk, without: Roles, name: str) -> bool:
     """Whether a column mostly changes where, by all other signs, the reading just goes on."""
-    without = replace(without, may_repeat=False)
+    without, groups = replace(without, may_repeat=False), without.groups.values()
     try:
         chunk = _sample(chunk, without)
         arrangement = check(chunk, without)
     except Fault:
         return False
     chunk = chunk if arrangement.order is None else chunk.take(arrangement.order)
-    inside = ids.changes(ids.id_hashes(chunk, name))
+    cells = ids.id_labels(chunk, name)
+    # An empty cell is a fault of its own, which the check names.
+    inside = ids.changes(cells.codes) & ~ids.changes(
+        cells.among(*ids.MISSING) & (name not in groups)
+    )
     inside[arrangement.offsets[:-1]] = False
     if not len(rows := np.flatnonzero(inside)):
         return False
@@ -207,9 +211,12 @@ def telling_apart(chunk: Chunk, roles: Roles, row: int) -> list[str]:
     fitting.sort(key=lambda name: (sizes[name], ids.changes(columns[name]).sum()))
     for count in range(1, _MOST_MISSING_IDS + 1):
         for names in combinations(fitting[:_MOST_CANDIDATES], count):
-            apart = strict.keeping_apart(*names)
-            few = ids.distinct_rows(keys, *(columns[name] for name in names)) <= most_trials
-            if few and passes(sample, apart) and passes(chunk, apart):
+            if ids.distinct_rows(keys, *(columns[name] for name in names)) > most_trials:
+                continue
+            ways = [strict.keeping_apart(*names)]
+            if places is None and count == 1:  # Only readers' unnumbered rows may be mingled.
+                ways.append(strict.naming("reader", names[0]))
+            if any(passes(sample, way) and passes(chunk, way) for way in ways):
                 return list(names)
     return []
 
@@ -246,7 +253,8 @@ def choices(chunk: Chunk, roles: Roles, names: list[str], given: str = "") -> st
         if passes(chunk, strict.naming(role, name)):
             meaning = role.removesuffix("_id")
             offers.append(f"if that is the {meaning}, give {given}{column_option(role, name)}")
-    offers.append(apart.format("its"))
+    if passes(chunk, strict.keeping_apart(name)):
+        offers.append(apart.format("its"))
     cells = ids.id_labels(chunk, name)
     if not wordings[name]:
         commonest = cells.values[np.bincount(cells.codes).argmax()]

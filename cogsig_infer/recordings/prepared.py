@@ -63,7 +63,7 @@ class Prepared:
     def counts(self) -> dict[str, int]:
         """Readers, texts, sentences and words. A text counts once for each condition or group.
 
-        Conditions are counted if there are any. A table without words has rows instead.
+        Conditions are counted if there are several. A table without words has rows instead.
         """
         return counts_of(self._grid)
 
@@ -117,8 +117,8 @@ class Prepared:
 
 def counts_of(grid: ReaderGrid) -> dict[str, int]:
     counts = {"readers": len(grid.reader_names), "texts": len(grid.text_names)}
-    if CONDITION in grid.groups:
-        counts["conditions"] = len(set(grid.groups[CONDITION]))
+    if (conditions := len(set(grid.groups.get(CONDITION, ())))) > 1:
+        counts["conditions"] = conditions
     sizes = {"sentences": grid.words.sentence_count, "words": len(grid.words)}
     return counts | (sizes if grid.worded else {"rows": len(grid.words)})
 

@@ -38,7 +38,7 @@ READERS = {
     [("TRT", -999), ("FFD", -1), ("nFix", -9), ("fixProp", 7), ("fixProp", -1), ("TRT", 20)],
 )
 def test_an_impossible_cell_is_named(means, command, units, column, value):
-    with pytest.raises(CogsigError, match=f"row 3: {column} is {value}"):
+    with pytest.raises(CogsigError, match=f"row 3: .*{column}(, which)? is {value}"):
         READERS[command](with_cells(means, column, value), units)
 
 

@@ -62,24 +62,26 @@ def test_an_id_that_is_merely_missing_is_not_filled(predictor):
 
 
 @pytest.mark.parametrize("key", ["text_id", "sentence_id"])
-def test_a_row_for_each_reader_of_each_word_is_refused(predictor, key):
+def test_a_row_for_each_reader_of_each_word_needs_its_reader_named(predictor, key):
     table = rows()[[key, "word"]].merge(pd.DataFrame({"worker": ["a", "b"]}), how="cross")
-    with pytest.raises(CogsigError, match=r"row 1: the word repeats.*sort the rows by reader"):
+    with pytest.raises(CogsigError, match=r"(?s)row 1: .* over and over.*--column reader=worker"):
         predictor.predict(table)
-    by_reader = table.sort_values("worker", kind="stable")
-    assert sentences(predictor, by_reader, columns={"reader": "worker"}) == SENTENCES * 2
+    assert sentences(predictor, table, columns={"reader": "worker"}) == SENTENCES * 2
 
 
 @pytest.mark.parametrize("names", [("item", "version"), ("sentence_id", "condition")])
 def test_unpunctuated_conditions_of_an_item_stay_apart(predictor, names):
     bare = [sentence.lower().rstrip(".") for sentence in SENTENCES]
     table = rows(bare).assign(sentence_id=lambda table: table["sentence_id"] % 2)
-    assert sentences(predictor, table.set_axis([*names, "position", "word"], axis=1)) == bare
+    table = table.set_axis([*names, "word_id", "word"], axis=1)
+    assert sentences(predictor, table, columns={"condition": names[1]}) == bare
 
 
 def test_tokens_may_be_in_a_column_named_text(predictor):
     table = rows().rename(columns={"word": "text", "word_id": "token_id"})
-    assert sentences(predictor, table) == SENTENCES
+    with pytest.raises(CogsigError, match="--column word=text"):
+        predictor.predict(table)
+    assert sentences(predictor, table, columns={"word": "text"}) == SENTENCES
     for texts in (SENTENCES, ["Yes.", "No.", "Sure."], ["水獭在河边遇见了安娜。"] * 4):
         assert sentences(predictor, pd.DataFrame({"sentence_id": 1, "text": texts})) == texts
 
@@ -158,12 +160,15 @@ def test_a_target_word_beside_its_text_makes_no_word_table(predictor, key, colum
 def test_means_that_turn_to_seconds_down_the_table_are_refused(predictor, units):
     table = rows(SENTENCES * 10).assign(TRT=lambda table: 200.0 + table["word_id"])
     table.loc[120:, "TRT"] /= 1000
-    with pytest.raises(CogsigError, match=r"row 120: TRT is typically 0.202 .* one unit"):
+    with pytest.raises(CogsigError, match=r"row 120: TRT is 0.2, .* one unit"):
         evaluate(table, predictor, units=units)
 
 
 def test_positions_that_were_sorted_as_text_are_refused(predictor):
-    table = rows(["One two three four five six seven eight nine ten eleven twelve."] * 2)
+    sentence = "One two three four five six seven eight nine ten eleven twelve."
+    table = rows([sentence] * 2)
     table["position"] = table.pop("word_id").map(str)
-    with pytest.raises(CogsigError, match="row 2: position goes from 1 to 10"):
-        predictor.predict(table.sort_values(["sentence_id", "position"]))
+    table = table.sort_values(["sentence_id", "position"])
+    with pytest.raises(CogsigError, match="--column word_id=position"):
+        predictor.predict(table)
+    assert sentences(predictor, table, columns={"word_id": "position"}) == [sentence] * 2

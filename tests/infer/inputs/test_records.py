@@ -210,7 +210,7 @@ def test_a_row_is_one_document(predictor):
         (["text=turns", "text=messages"], "--column text=turns[]"),
         (["text=meta.turns"], "--column text=meta.turns[]"),
         (["text=meta" + ".a" * 70], "deeper than 64"),
-        (["id=turns", "id=meta"], "Only text may have several"),
+        (["id=turns", "id=meta"], "Name one column for id"),
     ],
 )
 def test_a_path_that_leads_to_no_text_is_refused(cogsig, tmp_path, options, message):

@@ -1,4 +1,4 @@
-"""Which rows make a sentence, and when their order is refused."""
+"""Which rows make a sentence, and in which order they are read."""
 
 import pandas as pd
 import pytest
@@ -44,40 +44,33 @@ def test_the_users_own_column_parts_texts():
 
 
 @pytest.mark.parametrize(
-    "ids",
+    ("ids", "message"),
     [
-        dict(sentence_id=[0, 0, 0], word_id=[2, 1, 0]),
-        dict(sentence_id=[0, 0, 0, 0], word_id=[0, 1, 10, 2]),
-        dict(sentence_id=[0, 1, 0, 1], word_id=[0, 0, 1, 1]),
-        dict(sentence_id=[0, 0, 1, 0], word_id=[0, 2, 0, 1]),
-        dict(sentence_id=[0, 1, 0, 1]),
-        dict(sentence_id=[0, 0, 0], word_id=[1, 1, 1]),
-        dict(sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]),
-        dict(reader=[1, 2, 1, 2], sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]),
+        (dict(sentence_id=[0, 1, 0, 1]), "row 2: rows with this sentence_id came earlier"),
+        (dict(sentence_id=[0, 0, 0], word_id=[1, 1, 1]), "row 1: this row has the same"),
+        (dict(sentence_id=[0, 0, 0, 0], word_id=[0, 0, 1, 1]), "row 1: this row has the same"),
     ],
 )
-def test_rows_out_of_order_are_refused(ids):
-    with pytest.raises(CogsigError, match="out of reading order"):
+def test_rows_that_no_sorting_could_mend_are_refused(ids, message):
+    with pytest.raises(CogsigError, match=message):
         lengths(**ids)
 
 
-@given(st.permutations([(s, w) for s in range(2) for w in range(3)]), st.integers(1, 6))
-def test_any_order_is_read_rightly_or_refused(rows, chunk_rows):
-    ids = dict(zip(("sentence_id", "word_id"), zip(*rows, strict=True), strict=True))
+@given(st.permutations([(s, w) for s in range(2) for w in range(12)]), st.integers(1, 24))
+def test_numbered_rows_may_come_in_any_order(rows, chunk_rows):
+    frame = pd.DataFrame(rows, columns=["sentence_id", "word_id"])
+    frame["word"] = [f"s{sentence}w{word}" for sentence, word in rows]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(table, "CHUNK_ROWS", chunk_rows)
-        if ids["word_id"] == (0, 1, 2) * 2 and len(set(ids["sentence_id"][:3])) == 1:
-            assert lengths(**ids) == [3, 3]
-        else:
-            with pytest.raises(CogsigError, match="out of reading order"):
-                lengths(**ids)
+        found = read_word_table(frame).words.sentences()
+    assert sorted(found) == [[f"s{s}w{w}" for w in range(12)] for s in range(2)]
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         ("0,0,a\n\n0,1,\n", "row 4: word is empty"),
-        ("0,0,a\n,1,b\n", "row 3: sentence_id is empty"),
+        ("0,0,a\n,1,b\n1,0,c\n", "row 3: sentence_id is empty"),
         ("0,0,a\n0,,b\n", "row 3: word_id is missing"),
         ('0,0,"Hello\n0,1,there"\n', "row 2: a quote opens here"),
         ("".join(f"0,{n},w\n" for n in range(11)), "row 2: a sentence here is over the limit"),

@@ -68,7 +68,7 @@ def test_groups_have_their_own_means_and_reliability(experiment, cogsig, tmp_pat
 def test_regions_are_measured_from_the_fixations(saved, cogsig):
     words = saved("word,region\nThe,1\nold,1\nowl,2\nslept,2\nwell.,3", "words.csv")
     path = [(1, 200), (2, 210), (4, 220), (3, 230), (2, 240), (4, 250)]
-    rows = pd.DataFrame(path, columns=["word_id", "duration"])
+    rows = pd.DataFrame(path, columns=["word_id", "duration"]).assign(reader=1)
     table = prepare(rows, words=words).table
     assert table[["word", "region", "GD", "GPT", "TRT", "skip", "regOut"]].to_numpy().tolist() == [
         ["The old", "1", 410, 410, 650, 0, 0],
@@ -160,7 +160,8 @@ def test_each_factor_is_found_among_fillers(square):
     with pytest.raises(CogsigError, match="--by load"):
         prepare(square, columns={"condition": "noise"})
     assert set(prepare(square, by=["noise", "load"]).table.TRT) == {200, 210, 220, 230}
-    assert set(prepare(square, columns={"session": "noise"}).table.TRT) == {200, 215}
+    pooled = prepare(square, columns={"session": ["noise", "load"]})
+    assert set(pooled.table.TRT) == {200, 215}
 
 
 def test_whatever_else_is_pooled_is_named(square):
@@ -188,12 +189,13 @@ def test_two_labs_may_both_have_a_reader_1(trials, cogsig, tmp_path):
     assert prepare(files, readers_by_file=True).table.TRT.tolist() == [250, 250]
 
 
-def test_versions_are_told_by_any_column_that_both_files_have(experiment):
+def test_versions_are_told_apart_by_a_group_that_both_files_have(experiment):
     renamed = {"condition": "comma"}
-    fixations = experiment.fixations.filter(regex="^(?!.*LABEL)|SESSION")
-    found = prepare(
-        fixations.rename(columns=renamed), words=experiment.words.rename(columns=renamed)
-    )
+    fixations = experiment.fixations.filter(regex="^(?!.*LABEL)|SESSION").rename(columns=renamed)
+    words = experiment.words.rename(columns=renamed)
+    with pytest.raises(CogsigError, match="--by comma"):
+        prepare(fixations, words=words)
+    found = prepare(fixations, words=words, by="comma")
     expected = prepare(experiment.fixations, words=experiment.words)
     assert sorted(found.table.TRT) == sorted(expected.table.TRT)
 
@@ -227,7 +229,7 @@ def test_columns_are_kept_from_fixations_and_from_their_words():
 def test_unlabelled_fixations_must_count_the_same_words(text, columns, fault):
     path = [(1, 1), (1, 2), (1, 3), (1, 4), (2, 1), (2, 2)]
     rows = [(1, item, at, *place, 200 + at) for item in range(5) for at, place in enumerate(path)]
-    rows = pd.DataFrame(rows, columns=["sub", "item", "fixid", "sent", "word", "fix_dur"])
+    rows = pd.DataFrame(rows, columns=["sub", "item", "fixid", "sent", "wordnum", "fix_dur"])
     with pytest.raises(CogsigError, match=fault):
         prepare(rows, words=pd.DataFrame({"item": range(5), "text": text}), columns=columns)
 

@@ -38,7 +38,9 @@ def test_a_worked_example_with_and_without_labels(fixations, words):
 def test_fixations_are_put_in_order_by_their_number(fixations, words):
     numbered = fixations.assign(fixid=range(6)).rename(columns={"duration": "dur"})
     assert measured(numbered.iloc[::-1], words) == EXPECTED
-    with pytest.raises(CogsigError, match="fixid 0 came before"):
+    with pytest.raises(
+        CogsigError, match="row 6: this row has the same reader, item, fixid as row 0"
+    ):
         measured(pd.concat([numbered, numbered]), words)
 
 
@@ -78,13 +80,14 @@ def test_ids_that_are_off_by_one_are_mended_by_labels_or_else_refused(fixations,
 @pytest.mark.parametrize("nowhere", [None, 0, -1])
 def test_a_fixation_on_no_word_ends_a_run_and_adds_to_nothing(words, nowhere):
     rows = pd.DataFrame({"word_id": [1, nowhere, 1, 5], "duration": [200, 900, 210, 220]})
-    assert measured(rows, words)[0] == [2, 200, 200, 410, 410, 210]
+    assert measured(rows.assign(reader=1), words)[0] == [2, 200, 200, 410, 410, 210]
 
 
 def test_words_numbered_within_sentences():
     words = pd.DataFrame({"sentence_id": [1, 1, 2, 2], "word_id": [1, 2, 1, 2]})
     words = words.assign(text_id="t", word=["Go", "on.", "Sit", "down."])
     rows = words.iloc[[0, 2, 1, 3]].drop(columns="word").assign(duration=[200, 210, 220, 230])
+    rows = rows.assign(reader="ann", fixation_id=range(4))
     assert prepare(rows, words=words).table.GPT.tolist() == [200, 220, 430, 230]
     by_sentence = prepare(rows.drop(columns="text_id"), words=words).table
     assert by_sentence.TRT.tolist() == [200, 220, 210, 230]
@@ -115,7 +118,7 @@ def test_a_text_to_a_line_is_told_from_a_wrapped_paragraph(saved):
     lines = saved("Owls hunt mice.\nCats chase rats.", "lines.txt")
     rows = pd.DataFrame({"item": [1] * 3 + [2] * 3, "duration": [200] * 3 + [300] * 3})
     for own, ids in [(rows, [1, 2, 3] * 2), (rows.assign(item=1), range(1, 7))]:
-        table = prepare(own.assign(word_id=ids), words=lines).table
+        table = prepare(own.assign(word_id=ids), words=lines, readers_by_file=True).table
         assert table.TRT.tolist() == rows.duration.tolist()
 
 

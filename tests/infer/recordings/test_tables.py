@@ -1,6 +1,7 @@
 """Exports as people save them, and what is refused."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from cogsig_infer import CogsigError, prepare
 from cogsig_infer.inputs.options import ReadOptions
-from cogsig_infer.inputs.sources import Kind, open_source
+from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.recordings.gaze_table import read_recorded
 
 REPORT = """
@@ -26,8 +27,8 @@ bob,4,3,=1+1,1,0,.,0
 """
 
 
-def is_export(source):
-    return open_source(source, ReadOptions()).kind == Kind.RECORDINGS
+def holds_recordings(source):
+    return open_source(source, ReadOptions()).holds_recordings
 
 
 def test_skips_count_as_zero_and_the_skip_flag_is_not_asked(saved):
@@ -82,10 +83,10 @@ def test_own_names_units_and_kept_columns(saved):
         [120, 4, "particle"],
     ]
     assert prepared.left_out == prepared.cautions == []
-    recorded = read_recorded(path, ReadOptions(columns=columns), measures=["TFD", "rating"])
+    recorded = read_recorded(path, ReadOptions.of(columns=columns), measures=["TFD", "rating"])
     assert recorded.units == {"TRT": "ms", "rating": "unknown"}
     assert read_recorded(
-        path, ReadOptions(columns=columns), preferred=["GD", "rating"]
+        path, ReadOptions.of(columns=columns), preferred=["GD", "rating"]
     ).measures == ["rating"]
 
 
@@ -94,7 +95,7 @@ def test_impossible_durations_are_refused_with_units_that_work(trials, factor, h
     rows = trials(("ann", 1, "Go on.", [210 * factor, 250 * factor]))
     with pytest.raises(CogsigError, match=f"counts {hint}") as refusal:
         prepare(rows)
-    units = str(refusal.value).split()[-1].rstrip(".")
+    units = re.search(r"--units (samples:\d+)", str(refusal.value))[1]
     assert prepare(rows, units=units).table.TRT.tolist() == pytest.approx([210, 250])
 
 
@@ -127,12 +128,12 @@ def test_sentence_ids_are_used_only_if_every_word_has_one(trials):
     assert prepare(rows.assign(sentnum="NA")).table.sentence_id.tolist() == [0, 1, 1]
     patchy = prepare(rows.assign(sentnum=[1, 1, None]))
     assert patchy.table.sentence_id.tolist() == [0, 1, 1]
-    assert "row 2: sentnum is missing" in patchy.cautions[0]
+    assert "row 2: sentnum is empty" in patchy.cautions[0]
 
 
 def test_fp_may_mean_first_pass(trials):
     rows = trials(("ann", 1, "Go on.", [410, 250])).assign(FP=[210, 250])
-    with pytest.raises(CogsigError, match="say --column GD=FP"):
+    with pytest.raises(CogsigError, match="give --column GD=FP"):
         prepare(rows)
     assert prepare(rows, columns={"GD": "FP"}).table.GD.tolist() == [210, 250]
 
@@ -166,11 +167,15 @@ def test_areas_that_are_not_words_are_refused(saved, labels):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("ann,1,3", "ann,1,2", "row 4: IA_ID 2 came before, in row 3"),
+        ("ann,1,3", "ann,1,2", "row 4: this row has the same .*IA_ID as row 3"),
         ("ann,1,3", ",1,3", "row 4: RECORDING_SESSION_LABEL is empty"),
         ("café,1,0", "café,#N/B,0", "row 3: IA_SKIP is '#N/B'"),
         ("café,1,0", "café,7,0", "row 3: IA_SKIP is 7"),
-        ("200,690", "200,190", "row 4: IA_DWELL_TIME is 190 ms, which is less than"),
+        (
+            "200,690",
+            "200,190",
+            "row 4: IA_FIRST_FIXATION_DURATION is 200, .* IA_DWELL_TIME, .* 190",
+        ),
         ("690", "99999", "row 4: IA_DWELL_TIME is 99999, a code for missing"),
         ("ann,1,3", "ann,1,.", "row 4: IA_ID is missing"),
         ("ann,1,3", "ann,1,2.5", "row 4: IA_ID is 2.5"),
@@ -178,7 +183,7 @@ def test_areas_that_are_not_words_are_refused(saved, labels):
         ("ann,1,2,café", 'ann,1,2,"ca\nfé"', "row 3: this word holds a line break"),
         ("690", "long", "row 4: IA_DWELL_TIME is 'long'"),
         ("0,3,200", "0,2.5,200", "row 4: .* means over readers already"),
-        ("IA_LABEL", "IA_TOP", "no word column"),
+        ("IA_LABEL", "IA_TOP", "neither words nor a column that names the item"),
     ],
 )
 def test_a_mistake_names_its_row(saved, old, new, message):
@@ -193,16 +198,16 @@ def test_a_point_that_marks_thousands_is_refused(trials):
 
 def test_rows_without_word_ids_must_be_in_reading_order(trials):
     rows = trials(("ann", 1, "Go on.", [210, 250]), ("ann", 2, "Sit down.", [300, 300]))
-    with pytest.raises(CogsigError, match="this trial began earlier"):
+    with pytest.raises(CogsigError, match="row 2: rows with this text_id, reader came earlier"):
         prepare(rows.iloc[[0, 2, 1, 3]].drop(columns="word_id"))
 
 
-def test_telling_exports_from_word_tables(saved, tmp_path):
-    assert is_export(saved(REPORT))
+def test_single_readers_values_are_known_from_means(saved, tmp_path):
+    assert holds_recordings(saved(REPORT))
     prepare(saved(REPORT), tmp_path / "pooled.csv")
-    assert not is_export(tmp_path / "pooled.csv")
+    assert not holds_recordings(tmp_path / "pooled.csv")
     means = pd.DataFrame({"sentence_id": 0, "word": ["Go", "on."], "nFix": [1.5, 0.5]})
-    assert not is_export(means)
+    assert not holds_recordings(means)
     by_topic = read_recorded(means.assign(subject="history"))
     assert by_topic.values.tolist() == [[1.5], [0.5]]
 
@@ -219,7 +224,8 @@ def test_the_command_writes_data_to_stdout_and_its_report_to_stderr(cogsig, save
     run = cogsig("prepare", "-", stdin=REPORT.encode())
     assert run.out.startswith("text_id,sentence_id,word_id,word,n_readers,nFix,FFD,TRT,fixProp,")
     assert "2 readers, 1 text, 1 sentence, 3 words." in run.err
-    assert "Not computed, for lack of EEG: t1" in run.err
+    [not_computed] = [line for line in run.err.splitlines() if "Not computed" in line]
+    assert "GD, GPT" in not_computed
     report = json.loads(cogsig("prepare", saved(REPORT), "-o", tmp_path / "t.csv", "--json").out)
     assert report["inputs"][0]["kind"] == "Data Viewer interest-area report"
     assert (tmp_path / "t.csv").read_text("utf-8") == run.out

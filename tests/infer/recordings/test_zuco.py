@@ -73,14 +73,14 @@ def test_samples_become_milliseconds_and_skips_zeros(write):
 
 def test_missing_sentences_and_fields_are_left_out_of_means(write):
     def sentences(samples):
-        return [[word(f"{n}a", samples), word(f"{n}b", samples + 10)] for n in range(3)] + [
+        return [[word(f"{n}a", samples), word(f"{n}b.", samples + 10)] for n in range(3)] + [
             [word("Alone.", samples)]
         ]
 
     patchy = sentences(150)
     patchy[0] = None
     patchy[1] = [{"content": entry["content"]} for entry in patchy[1]]
-    patchy[2] = [word("2a", 150), word("2b")]
+    patchy[2] = [word("2a", 150), word("2b.")]
     for entry in patchy[2]:
         del entry["GPT"]
     prepared = prepare([write("resultsZAB_NR.mat", sentences(100)), write("ZDM", patchy)])
