@@ -147,7 +147,8 @@ def refuse_stray_cell(chunk: Chunk, roles: Roles) -> None:
 
     Where keys have under four rows each, a single row may well be one.
     """
-    for name in roles.passage_key if roles.place and not roles.is_wordless else ():
+    names = [*roles.passage_key, *(roles.all("region") if roles.is_wordless else ())]
+    for name in names if roles.place or roles.is_wordless else ():
         if ids.are_whole_numbers(chunk, name):
             continue
         cells = ids.id_labels(chunk, name)
