@@ -16,6 +16,7 @@ from cogsig_infer.inputs.roles import CONDITION, RECORDED, ROLES, Roles
 from cogsig_infer.inputs.sources import Input, Kind, open_source, peeked
 from cogsig_infer.inputs.values import checked_values
 from cogsig_infer.inputs.word_tables import whole_word_table
+from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.formats.options import PrepareOptions
 from cogsig_infer.recordings.gaze_table import means_of, units_of
 from cogsig_infer.recordings.prepared import counted, counts_of
@@ -41,7 +42,9 @@ def describe_layout(
         **reading: How to read the table, such as `columns`, `where` and `words`. The layout has
             these in it, all but `words` and `markup`.
     """
-    options = ReadOptions.of(**reading)
+    bad_rows: list[str] = []  # They are no reason to withhold the columns.
+    notes = Notes(on_reject=lambda name, row, why: bad_rows.append(f"{name}, row {row}: {why}"))
+    options = replace(ReadOptions.of(**reading), notes=notes)
     if output is not None:
         refuse_overwriting(output, [source, options.words])
         if Path(output).is_file() and Path(output) != Path(reading.get("layout") or ""):
@@ -51,13 +54,13 @@ def describe_layout(
             )
     opened, first = _with_first_rows(open_report(source, options))
     try:
-        verdict = f"Understood: {_read(opened)}."
+        read = _read(opened)
+        verdict = f"Still unclear: {bad_rows[0]}" if bad_rows else f"Understood: {read}."
     except CogsigError as error:
         verdict = f"Still unclear: {error}"
     lines = [f"How cogsig reads {opened.name}. {_GUIDE}", "", *verdict.split("\n")]
     lines += ["", *options.notes.warnings] if options.notes.warnings else []
-    comments = [part for line in lines for part in textwrap.wrap(line, _WIDTH - 2) or [""]]
-    parts = [*map(_comment, comments), "", *_settings(options), "", "[columns]"]
+    parts = [*map(_wrapped_comment, lines), "", *_settings(options), "", "[columns]"]
     tables = [(opened, first)]
     if options.words is not None and opened.roles.duration:
         words = open_source(options.words, options, shared=True)
@@ -79,7 +82,10 @@ def _with_first_rows(opened: Input) -> tuple[Input, Chunk]:
 def _read(opened: Input) -> str:
     """Read a table as the commands do, and count what it holds."""
     roles = opened.roles
-    if opened.holds_recordings or roles.duration or (roles.is_wordless and "reader" in roles):
+    has_trials = (
+        opened.kind == Kind.WORD_TABLE and roles.is_wordless and roles.all("reader", "trial")
+    )
+    if opened.holds_recordings or roles.duration or has_trials:
         grid = gathered([opened], opened.given, PrepareOptions(level=None))
         return f"{grid.files[0][0].kind}; {counted(counts_of(grid))}"
     if opened.kind == Kind.TEXT_TABLE:
@@ -135,7 +141,7 @@ def _columns(tables: list[tuple[Input, Chunk]]) -> Iterator[str]:
             entries.pop(name, None)
             entries[name] = own.pop(name, ""), _some_values(values_of(cells[:1000]))
         entries |= {path: (role, "") for path, role in own.items()}
-    yield from map(_comment, textwrap.wrap(f"Roles: {', '.join([*ROLES, *RECORDED])}, N400…", 98))
+    yield _wrapped_comment(f"Roles: {', '.join([*ROLES, *RECORDED])}, N400…")
     lines = {
         f"{_toml(name)} = {_toml(role)}": shown for name, (role, shown) in entries.items() if name
     }
@@ -149,6 +155,11 @@ def _some_values(cells: list[object]) -> str:
     distinct = list(dict.fromkeys("(empty)" if cell in (None, "") else str(cell) for cell in cells))
     shown = [cell[:_WIDEST_VALUE] + "…" * (len(cell) > _WIDEST_VALUE) for cell in distinct]
     return ", ".join(shown[:_VALUES_SHOWN] + ["…"] * (len(shown) > _VALUES_SHOWN))
+
+
+def _wrapped_comment(text: str) -> str:
+    lines = textwrap.wrap(text, _WIDTH - 2, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(_comment, lines or [""]))
 
 
 def _comment(text: str) -> str:

@@ -214,8 +214,9 @@ def telling_apart(chunk: Chunk, roles: Roles, row: int) -> list[str]:
             if ids.distinct_rows(keys, *(columns[name] for name in names)) > most_trials:
                 continue
             ways = [strict.keeping_apart(*names)]
-            if places is None and count == 1:  # Only readers' unnumbered rows may be mingled.
-                ways.append(strict.naming("reader", names[0]))
+            # Only readers' unnumbered rows may be mingled, and readers have the same words.
+            if places is None and count == 1 and _changes_wording(sample, roles, *names) is False:
+                ways.append(strict.naming("reader", *names))
             if any(passes(sample, way) and passes(chunk, way) for way in ways):
                 return list(names)
     return []
@@ -234,14 +235,14 @@ def possible_ids(chunk: Chunk, roles: Roles) -> Iterator[str]:
 def choices(chunk: Chunk, roles: Roles, names: list[str], given: str = "") -> str:
     """What the user can say about columns that tell rows apart. Each choice follows `given`."""
     strict = replace(roles, may_repeat=False)
-    wordings = {name: _changes_wording(chunk, strict, name, names) for name in names}
+    wordings = {name: _changes_wording(chunk, strict, name, *names) for name in names}
     apart = "to keep {} values apart, " + given + " ".join(option("by", name) for name in names)
     if len(names) > 1:
         known = " ".join(column_option("text_id" if wordings[n] else "ROLE", n) for n in names)
         which = "" if all(wordings.values()) else " (ROLE is reader, text_id, condition or region)"
         return f"Say what they are, with {given}{known}{which}; {apart.format('their')}."
     [name], offers = names, []
-    # Without words to compare, a table that names its texts already is taken to be right in that.
+    # Unless its words say otherwise, a table that names its texts already is taken to be right in that.
     may_be_text = wordings[name] or (wordings[name] is None and not roles.text_ids)
     fitting = {
         "reader": not wordings[name],
@@ -259,24 +260,30 @@ def choices(chunk: Chunk, roles: Roles, names: list[str], given: str = "") -> st
     if not wordings[name]:
         commonest = cells.values[np.bincount(cells.codes).argmax()]
         offers.append(f"to keep one, {given}{option('where', f'{name}={commonest}')}")
-    advice = "; ".join(offers)
+    advice = "; ".join(offers) or _NAME_AN_ID
     return f"{advice[0].upper()}{advice[1:]}."
 
 
-def _changes_wording(chunk: Chunk, roles: Roles, name: str, names: list[str]) -> bool | None:
-    """Whether the rows that a column tells apart have other words; None if they spell none.
+def _changes_wording(chunk: Chunk, roles: Roles, name: str, *others: str) -> bool | None:
+    """Whether the rows that a column tells apart have other words.
 
-    Readers, or two eyes, see the same words. Texts and sentences have different ones.
+    Readers, or two eyes, see the same words. Texts and sentences have different ones. None if the
+    rows spell no words, or differ in a few only, as items do that were made from one pattern.
+    `others` are more columns that tell rows apart.
     """
     if not (word := roles.get("word")):
         return None
-    others = ids.key_hashes(chunk, [*roles.key, *(other for other in names if other != name)])
-    words = ids.id_hashes(chunk, word)
+    keys = ids.key_hashes(chunk, [*roles.key, *(other for other in others if other != name)])
+    words, cells = ids.id_hashes(chunk, word), ids.id_hashes(chunk, name)
     if number := roles.get("word_id"):
-        places = ids.grouped(others, ids.id_hashes(chunk, number))
-        return ids.distinct_rows(places, words) > _SLACK * ids.distinct_rows(places)
-    once_each = ids.distinct_rows(others, words, ids.id_hashes(chunk, name))
-    return _SLACK**2 * ids.distinct_rows(others, words) > once_each
+        places = ids.grouped(keys, ids.id_hashes(chunk, number))
+        words_a_place = ids.distinct_rows(places, words) / ids.distinct_rows(places)
+        return False if words_a_place == 1 else True if words_a_place > _SLACK else None
+    values_a_word = ids.distinct_rows(keys, words, cells) / ids.distinct_rows(keys, words)
+    values_a_key = ids.distinct_rows(keys, cells) / ids.distinct_rows(keys)
+    if values_a_word < _SLACK**2:
+        return True
+    return False if values_a_word > values_a_key / _SLACK else None
 
 
 def ids_for_sentences(chunk: Chunk, roles: Roles) -> str:

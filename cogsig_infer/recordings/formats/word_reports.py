@@ -52,6 +52,8 @@ def read_word_report(opened: Input, file_reader: str, options: PrepareOptions) -
         roles.require("word_id")
     written = [*roles.measures.values(), *bands.values(), *roles.groups, *roles.all("region")]
     kept = [n for n in map(table.require, opened.options.keep) if not find_column(written, n)]
+    if not (roles.measures or bands or kept):  # Its rows may be ragged, which is beside the point.
+        raise _no_measures(roles)
     chunk = reports.read_rows(roles, [*bands.values(), *kept])
     chunk, roles = _without_false_measures(chunk, roles, notes)
     amounts = {name: reports.as_amounts(ids.labels(chunk, name)) for name in kept}
@@ -86,7 +88,7 @@ def _no_measures(roles: Roles) -> CogsigError:
     return CogsigError(
         f"{source} has no gaze or EEG column that cogsig knows; it has {listed(names)}.\n"
         "Name yours, as in --column TRT=NAME, or with --column duration=NAME if each row is a "
-        f"fixation. For a tracker's own files, see {OTHER_TOOLS}."
+        f"fixation. For a tracker's or an experiment's own files, see {OTHER_TOOLS}."
     )
 
 

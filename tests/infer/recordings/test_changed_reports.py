@@ -244,7 +244,9 @@ def test_a_condition_of_unknown_name_is_never_pooled(report):
 
 LABELS = st.one_of(
     st.sampled_from(["HF", "Hf", "hf", "h f", "h_f", "h-f", "1", "01", "1.5", "1.50", "1e0", "+1"]),
-    st.sampled_from(["é", "e", "ß", "ss", "true", "TRUE", "None", "nan", "-", "条件", "a,b", "a;b"]),
+    st.sampled_from(
+        ["é", "e", "ß", "ss", "true", "TRUE", "None", "nan", "-", "条件", "a,b", "a;b"]
+    ),
     st.text("abAB01 ._", min_size=1, max_size=3).map("x{}x".format),
 )
 
