@@ -192,12 +192,14 @@ def rotates(levels: Ints, readers: Ints, texts: Ints) -> bool:
     return bool(found > expected + 0.1 and len(shared) * surprise > np.log(100))
 
 
-def refuse_other_areas(source: str, column: str, areas: Coded, offsets: Ints) -> None:
+def refuse_other_areas(roles: Roles, areas: Coded, offsets: Ints) -> None:
     """Interest areas must be words, not characters or parts of a picture.
 
     Even in Chinese, about half of all words have several characters, so nine in ten single ones
-    are no words. A dozen such areas rule out a short list of letters. `offsets` are the trials'.
+    are no words. A dozen such areas rule out a short list of letters. Other areas are taken for
+    words if the user has named their column so. `offsets` are the trials'.
     """
+    source, column = roles.table.source, roles.require("word")
     counts = np.bincount(areas.codes, minlength=len(areas.values)).tolist()
     used = {label: n for label, n in zip(areas.values, counts, strict=True) if n and label}
     last = areas.take(offsets[1:] - 1).strings()
@@ -211,7 +213,7 @@ def refuse_other_areas(source: str, column: str, areas: Coded, offsets: Ints) ->
         kind, advice = "unlabelled, as picture regions are", ""
     elif share(re.compile(r".\W*")) > 0.9 and len(areas) >= max(12, 4 * len(last)):
         kind, advice = "single characters", ""
-    elif ends_sentence(last).mean() > 0.5:
+    elif roles.is_named(column) or ends_sentence(last).mean() > 0.5:
         return
     elif share(_AREA_NAME) > 0.6:
         kind = "numbers or picture regions"

@@ -149,7 +149,7 @@ def sorted_words(
     trials = trial_of_row[rows]
     offsets = ids.run_offsets(trials)
     if word := roles.get("word"):
-        doubts.refuse_other_areas(chunk.source, word, words.take(rows), offsets)
+        doubts.refuse_other_areas(roles, words.take(rows), offsets)
     ranks = np.arange(1, len(rows) + 1, dtype=np.int32)
     ranks -= np.repeat(offsets[:-1].astype(np.int32), np.diff(offsets))
     blank, word_of_row = words.take(rows).among("") & bool(word), None

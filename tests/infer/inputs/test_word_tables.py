@@ -1,11 +1,13 @@
 """Which rows make a sentence, and in which order they are read."""
 
+import io
+
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogsig_infer import CogsigError
+from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.inputs import word_tables
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.sources import open_source
@@ -81,3 +83,87 @@ def test_a_bad_row_is_named(tmp_path, monkeypatch, rows, message):
     (tmp_path / "t.csv").write_text("sentence_id,word_id,word\n" + rows)
     with pytest.raises(CogsigError, match=message):
         read_word_table(tmp_path / "t.csv")
+
+
+def many_sentences(count=1500):
+    """More rows than those on which a stream settles its roles."""
+    words = ["The", "otter", "met", "Anna", "there."]
+    cells = [(n, at, word) for n in range(count) for at, word in enumerate(words)]
+    return pd.DataFrame(cells, columns=["sentence_id", "word_id", "word"])
+
+
+def test_a_long_file_that_is_unsorted_from_its_start_is_sorted(cogsig, tmp_path):
+    rows = many_sentences().sample(frac=1, random_state=0)
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    assert cogsig("predict", tmp_path / "t.csv", "-o", tmp_path / "out.csv").code == 0
+    found = pd.read_csv(tmp_path / "out.csv")
+    assert found.iloc[:, :3].equals(rows.reset_index(drop=True))
+    assert found.groupby("word_id").TRT.nunique().eq(1).all()
+
+
+def test_a_late_stray_row_is_sorted_in_memory_and_refused_in_a_stream(predictor, cogsig, tmp_path):
+    rows = many_sentences()
+    rows = pd.concat([rows.drop(7), rows.loc[[7]]])
+    assert predictor.predict(rows).groupby("word_id").TRT.nunique().eq(1).all()
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    run = cogsig("predict", tmp_path / "t.csv", "-o", tmp_path / "out.csv")
+    assert "row 7501: by its sentence_id, word_id, this row is out of reading order" in run.err
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_second_reader_far_down_a_stream_is_named(cogsig, tmp_path):
+    rows = pd.concat([many_sentences().assign(vp=name, TRT=200) for name in "ab"])
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    assert "--column reader=vp" in cogsig("predict", tmp_path / "t.csv", "--level", "sentence").err
+
+
+@pytest.mark.parametrize("name", ["item", "subject", "source"])
+def test_a_column_that_changes_inside_sentences_is_no_id(predictor, name):
+    rows = many_sentences(4)
+    found = predictor.predict(rows.assign(**{name: rows.index // 2}))
+    assert found["TRT"].equals(predictor.predict(rows)["TRT"])
+    assert f"{name} changes inside sentences" in found.attrs["notes"][0]
+
+
+def test_no_column_of_unknown_name_cuts_a_sentence(predictor):
+    rows = many_sentences(3).drop(columns="word_id")
+    rows = rows.assign(region=["pre", "pre", "crit", "crit", "post"] * 3, part=rows.index // 2)
+    assert predictor.predict(rows, level="sentence")["words"].tolist() == [5] * 3
+
+
+def test_ids_that_differ_only_by_case_are_different_sentences(predictor):
+    rows = many_sentences(3).assign(
+        sentence_id=lambda r: r.sentence_id.map(["aB", "Ab", "ab"].__getitem__)
+    )
+    found = predictor.predict(rows.drop(columns="word_id"), level="sentence")
+    assert found["sentence_id"].tolist() == ["aB", "Ab", "ab"]
+
+
+def test_without_sentence_ids_a_text_is_split_in_its_own_language():
+    german, text = Predictor(language="de"), "Am 3. Mai in Berlin. Dann kam er."
+    found = german.predict(pd.DataFrame({"text_id": 1, "word": text.split()}), level="sentence")
+    assert found["sentence"].tolist() == ["Am 3. Mai in Berlin.", "Dann kam er."]
+    assert found.iloc[:, -3:].equals(german.predict(text, level="sentence").iloc[:, -3:])
+
+
+def test_what_the_user_names_wins_and_frees_the_column():
+    rows = pd.DataFrame({"sentence_id": 0, "word": [1, 2, 3], "form": ["We", "are", "off."]})
+    with pytest.raises(CogsigError, match="word holds numbers"):
+        read_word_table(rows)
+    assert read_word_table(rows, {"word": "form"}).words.lengths.tolist() == [3]
+    assert (
+        read_word_table(rows, {"word": "form", "text_id": "word"}).words.lengths.tolist() == [1] * 3
+    )
+
+
+def test_a_terminal_is_told_what_was_understood(cogsig, tmp_path, monkeypatch):
+    many_sentences(2).rename(columns={"word": "token"}).to_csv(tmp_path / "t.csv", index=False)
+    assert cogsig("predict", tmp_path / "t.csv").err == ""
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(io, "StringIO", Terminal)
+    (line,) = cogsig("predict", tmp_path / "t.csv").err.splitlines()
+    assert "word table (sentence_id, word_id, word=token)" in line
