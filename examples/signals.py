@@ -76,6 +76,8 @@ def signals(words: list[Word]) -> list[dict[str, float]]:
     rows = [{name: mean * chance.gauss(1, 0.15) for name, mean in NOISE.items()} for _ in words]
     for place, (word, row) in enumerate(zip(words, rows, strict=True)):
         row["FPD"] += 20 * len(word.form)
+        # cogsig refuses means in which the first pass is far longer than the total time.
+        row["TFD"] = max(row["TFD"], row["FPD"] / 2)
         for kind, own in (("FP", "FP"), ("FD", "FFD")):
             for shift in (-2, -1, 1, 2):
                 inside = 0 <= place + shift < len(rows)
