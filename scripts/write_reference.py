@@ -17,6 +17,7 @@ import cogsig_train as training
 from cogsig_cli.app import app
 from cogsig_infer.bridge.model import BridgeScores
 from cogsig_infer.evaluation import Evaluation
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.overview import describe
 from cogsig_infer.prediction.gaze import Gaze
 from cogsig_infer.prediction.tokens import TokenGaze
@@ -30,7 +31,7 @@ SCORING = ["predict", "stream", "score", "score_text", "for_tokens", "warm_up"]
 CALLS = {
     "`cogsig_infer`": [
         *(infer.Predictor, *(getattr(infer.Predictor, name) for name in SCORING), Gaze.on_tokens),
-        *(infer.predict_files, infer.prepare, infer.evaluate),
+        *(infer.predict_files, infer.prepare, infer.describe_layout, infer.evaluate),
         *(infer.show, infer.show_file, Painting.html, Painting.text, Painting.save),
         *(infer.Bridge, infer.Bridge.predict, infer.Bridge.write, infer.Bridge.score),
     ],
@@ -148,7 +149,8 @@ def python_page() -> list[str]:
     shared = shared_by([read_docstring(call)[1] for calls in CALLS.values() for call in calls])
     parts = [
         "# Python API",
-        "A parameter that is not explained under its call is [shared](#shared-parameters). Bad "
+        "A parameter that is not explained under its call is [shared](#shared-parameters), and "
+        "`**reading` stands for [the keywords for reading tables](#reading-tables). Bad "
         "input raises `cogsig_infer.CogsigError`, a `ValueError`. The packages ship type hints.",
     ]
     for module, calls in CALLS.items():
@@ -157,7 +159,9 @@ def python_page() -> list[str]:
             about, meanings, returns = read_docstring(call)
             parts += [f"**`{call.__qualname__}{signature_of(call)}`**", about]
             parts += [listed(meanings, shared), returns and f"Returns: {returns}"]
-    parts += ["## Shared parameters", listed(shared), "## Attributes"]
+    about, reading, _ = read_docstring(ReadOptions.of)
+    parts += ["## Shared parameters", listed(shared), "## Reading tables", about, listed(reading)]
+    parts.append("## Attributes")
     return parts + [attribute_line(kind, names) for kind, names in ATTRIBUTES.items()]
 
 

@@ -114,3 +114,26 @@ def test_every_public_call_explains_each_of_its_parameters(reference):
     for call in calls:
         _, explained, _ = reference.read_docstring(call)
         assert set(explained) == {each.name for each in reference.parameters_of(call)}, call
+
+
+def blocks(page, kind):
+    return re.findall(
+        rf"```{kind}\n((?s:.*?))```", (ROOT / "docs/guides" / page).read_text("utf-8")
+    )
+
+
+def test_the_guide_to_layouts_shows_real_output(cogsig, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (table, means, error), (columns, edited) = (blocks("layouts.md", k) for k in ("text", "toml"))
+    layout, prepare, refused, _ = commands(ROOT / "docs/guides/layouts.md")
+    assert Path(layout[1]).read_text().startswith(table)
+    assert cogsig(*layout[:2]).out.endswith(columns)
+    assert Path(prepare[-1]).read_text() == edited
+    printed = [",".join(line.split(",")[:7]) for line in cogsig(*prepare).out.splitlines()]
+    assert printed[:6] == means.splitlines()
+    assert cogsig(*refused).err == error
+
+
+def test_the_guide_to_recordings_shows_real_output(cogsig):
+    table, means = blocks("recordings.md", "text")
+    assert cogsig("prepare", "-", stdin=table.encode()).out == means

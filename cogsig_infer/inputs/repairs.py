@@ -242,7 +242,7 @@ def choices(chunk: Chunk, roles: Roles, names: list[str], given: str = "") -> st
         which = "" if all(wordings.values()) else " (ROLE is reader, text_id, condition or region)"
         return f"Say what they are, with {given}{known}{which}; {apart.format('their')}."
     [name], offers = names, []
-    # Unless its words say otherwise, a table that names its texts already is taken to be right in that.
+    # Unless its words say otherwise, a table that already names its texts is right about them.
     may_be_text = wordings[name] or (wordings[name] is None and not roles.text_ids)
     fitting = {
         "reader": not wordings[name],

@@ -92,8 +92,8 @@ def test_each_command_refuses_what_is_unclear_in_the_same_words(cogsig, means, t
     assert (run.code, run.out) == (1, "")
     assert run.err.endswith(
         "row 3: this row has the same text_id, sentence_id, word_id as row 2. Such rows differ in "
-        "eye.\nIf that is the reader, give --column reader=eye; to keep its values apart, --by eye; "
-        "to keep one, --where eye=L.\n"
+        "eye.\nIf that is the reader, give --column reader=eye; to keep its values apart, --by "
+        "eye; to keep one, --where eye=L.\n"
     )
 
 
