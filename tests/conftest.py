@@ -23,15 +23,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Mark the tests that run a command, and put the one that counts their options last."""
-    for item in items:
-        if "successful_commands" in item.fixturenames:
-            item.add_marker("command")
-    items.sort(key=lambda item: item.path.name == "test_every_option.py")
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("needs a CUDA device")
@@ -84,14 +75,8 @@ def predictor():
     return Predictor()
 
 
-@pytest.fixture(scope="session")
-def successful_commands():
-    """The arguments of each run of `cogsig` so far that ended well."""
-    return []
-
-
 @pytest.fixture
-def cogsig(monkeypatch, successful_commands):
+def cogsig(monkeypatch):
     """Run the command in this process: `cogsig("info")` has `code`, `out` and `err`."""
 
     def run(*arguments, stdin=b""):
@@ -100,8 +85,6 @@ def cogsig(monkeypatch, successful_commands):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
             main()
-        if not stop.value.code:
-            successful_commands.append(list(map(str, arguments)))
         printed = out.buffer.getvalue().decode()
         return SimpleNamespace(code=stop.value.code or 0, out=printed, err=err.getvalue())
 

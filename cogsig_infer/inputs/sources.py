@@ -285,7 +285,7 @@ def _with_kind(roles: Roles) -> tuple[Roles, Kind]:
     if not (word or sentence_id):
         return roles, Kind.TEXT_TABLE
     table, first = peeked(roles.table)
-    if word and not doubts.repeats(first, sentence_id or text) and len(first) > 2:
+    if word and len(first) and not doubts.repeats(first, sentence_id or text):
         problem, each = f"has both {word} and {text}", word
     elif not word and doubts.holds_tokens(first, text, str(sentence_id)):
         problem, each = f"seems to have single words in {text}", text

@@ -137,7 +137,7 @@ def sorted_words(
     repairs.refuse_numbers_as_words(chunk, roles)
     roles, arrangement = repairs.settled(chunk, roles, notes)
     keys, trial_of_row, order = reports.in_trials(chunk, roles, arrangement, file_reader)
-    recording = Recording(chunk, trial_of_row, keys.readers)
+    recording = Recording(chunk, trial_of_row.astype(np.int32), keys.readers)
     words = _words(chunk, roles, notes)
     name = roles.get("sentence_id")
     sentences = ids.id_labels(chunk, name).ordinals() if name else None
@@ -181,7 +181,7 @@ def sorted_words(
         spare=keys.spare(roles),
         columns={role: name for name, role in roles.in_use.items()},
     )
-    return SortedWords(found, roles, keys, rows, word_of_row, ranks, recording)
+    return SortedWords(found, roles, keys, rows.astype(np.int32), word_of_row, ranks, recording)
 
 
 def kind_of(roles: Roles) -> str:
@@ -246,7 +246,7 @@ def _places(
 ) -> tuple[Ints, Ints]:
     """Each row's place in its text, and the rows in the order of trials and places."""
     if "word_id" in roles:
-        places = reports.word_ids(chunk, roles.require("word_id"))[0]
+        places = reports.word_ids(chunk, roles.require("word_id"))[0].astype(np.int32)
     elif roles.place:  # A region has one number in all files, whichever of the others they have.
         regions = ids.id_labels(chunk, roles.place)
         for code in np.argsort(Coded(np.arange(len(regions.values)), regions.values).ordinals()):

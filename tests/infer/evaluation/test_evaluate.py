@@ -152,7 +152,7 @@ def test_unknown_units_give_correlations_and_a_request(gold, predictor):
 
 
 def test_units_that_cannot_be_right_give_no_mae(gold, predictor):
-    with pytest.raises(CogsigError, match=r"TRT would typically be 0\.2\d* ms"):
+    with pytest.raises(CogsigError, match=r"TRT is typically 0\.2\d* ms"):
         evaluate(gold.assign(TRT=gold.TRT / 1000), units="ms")
     evaluation = evaluate(gold.assign(TRT=gold.TRT * 8), units="ms")
     assert scores_of(evaluation, predictor.name)["mae"] is None

@@ -48,8 +48,10 @@ def test_per_reader_rows_score_as_their_means_do(per_reader, barely, tmp_path):
 def test_a_label_that_differs_between_readers_is_refused(per_reader, tmp_path):
     """As in a Latin square, where each reader meets a sentence in another condition."""
     per_reader.loc[per_reader["reader"] == "b", "genre"] = "poem"
-    with pytest.raises(CogsigError, match="genre is 'news' for one reader of a word and 'poem'"):
+    with pytest.raises(CogsigError, match="--column condition=genre"):
         train_bridge(per_reader, output=tmp_path, label="genre")
+    with pytest.raises(CogsigError, match="genre is 'news' for one reader of a word and 'poem'"):
+        train_bridge(per_reader, output=tmp_path, label="genre", columns={"session": "genre"})
 
 
 def test_notes_on_pooling_reach_the_user(per_reader, barely, cogsig, tmp_path):

@@ -216,7 +216,7 @@ def test_the_command(cogsig, frame, tmp_path, monkeypatch):
     assert re.search(r"WordLen +FFD,FPD +finding .* FPD\n", done.out)
     assert str(tmp_path / "study" / "report.html") in done.err
     assert "unadjusted only" in cogsig("bridge", table, *options, "--adjust", "copy").out
-    assert "would typically be" in cogsig("bridge", table, *options, "--units", "samples:1").err
+    assert "is typically" in cogsig("bridge", table, *options, "--units", "samples:1").err
     cogsig("bridge", table, *options, "--units", "ms", "--language", "und")
     assert open_study(tmp_path / "study").plan.sources["Frequencies"] == "the table's own"
 
