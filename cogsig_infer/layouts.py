@@ -94,6 +94,8 @@ def _read(opened: Input) -> str:
     rows = whole_word_table(opened, needs_words=not roles.measures)
     measures = rows.roles.measures
     checked_values(means_of(rows, opened.options), measures, units_of(opened, list(measures)))
+    if "reader" in rows.roles and not measures:
+        opened.options.notes.add("No column is a measure yet, so only predict can use this table.")
     keys = {"readers": "reader", "texts": "text_id", "conditions": CONDITION}
     counts = {
         what: len(set(ids.key_hashes(rows.heads, names).tolist()))

@@ -89,31 +89,38 @@ def unused_numbering(chunk: Chunk, roles: Roles) -> tuple[str, int] | None:
 
 
 def parallel_recordings(chunk: Chunk, roles: Roles, order: Ints | None) -> str | None:
-    """A spare column, if each trial of fixations goes through its words once for each value.
+    """A spare column, if trials of fixations go through their words once for each of its values.
 
-    Both eyes may be recorded, with times that differ by a sample. Then most fixated words have
-    several values of `eye`, which take turns or come in blocks. A flag that falls on fixations by
-    chance does neither: it changes at half of the steps at most.
+    Both eyes may be recorded, with times that differ by a sample; or a text may be read again under
+    a trial's number of unknown name. Then most fixated words of those trials have several values,
+    which take turns or come in blocks. A flag that falls on fixations by chance does neither: it
+    changes at half of the steps at most.
     """
-    if not roles.duration:
+    names = [name for name in roles.spare if roles.duration and name in ids.id_columns(chunk)]
+    if not names:
         return None
-    chunk = chunk[:_SAMPLE_ROWS] if order is None else chunk.take(order[:_SAMPLE_ROWS])
-    trials = ids.key_hashes(chunk, roles.key)
-    words = ids.grouped(trials, ids.key_hashes(chunk, roles.all("sentence_id", "word_id")))
-    inside = ~ids.changes(trials)
-    for name in filter(ids.id_columns(chunk).__contains__, roles.spare):
-        cells = ids.id_hashes(chunk, name)
-        parts = ids.distinct_rows(trials, cells)
-        values = np.bincount(words[np.unique(ids.grouped(words, cells), return_index=True)[1]])
-        turns = np.sum(ids.changes(cells) & inside)
-        in_blocks = turns <= parts - ids.distinct_rows(trials)
-        is_even = np.median(np.bincount(ids.grouped(trials, cells))) >= 3
-        # A word's letter also takes turns, but most words then have few of the trial's values.
-        has_all = np.median(values) >= parts / ids.distinct_rows(trials) / 2
-        take_turns = turns > 0.65 * inside.sum() and has_all
-        if np.mean(values > 1) > 0.5 and is_even and (in_blocks or take_turns):
+    order = np.arange(len(chunk)) if order is None else order
+    all_trials = ids.key_hashes(chunk, roles.key)[order]
+    for name in names:
+        varies = ids.changes(ids.id_hashes(chunk, name)[order]) & ~ids.changes(all_trials)
+        rows = np.flatnonzero(np.isin(all_trials, all_trials[varies][:_SAMPLE_ROWS]))[:_SAMPLE_ROWS]
+        if len(rows) and _repeats_words(chunk.take(order[rows]), roles, name):
             return name
     return None
+
+
+def _repeats_words(chunk: Chunk, roles: Roles, name: str) -> bool:
+    trials, cells = ids.key_hashes(chunk, roles.key), ids.id_hashes(chunk, name)
+    words = ids.grouped(trials, ids.key_hashes(chunk, roles.all("sentence_id", "word_id")))
+    inside, parts = ~ids.changes(trials), ids.distinct_rows(trials, cells)
+    values = np.bincount(words[np.unique(ids.grouped(words, cells), return_index=True)[1]])
+    turns = np.sum(ids.changes(cells) & inside)
+    in_blocks = turns <= parts - ids.distinct_rows(trials)
+    is_even = np.median(np.bincount(ids.grouped(trials, cells))) >= 3
+    # A word's letter also takes turns, but most words then have few of the trial's values.
+    has_all = np.median(values) >= parts / ids.distinct_rows(trials) / 2
+    take_turns = turns > 0.65 * inside.sum() and has_all
+    return bool(np.mean(values > 1) > 0.5 and is_even and (in_blocks or take_turns))
 
 
 def refuse_scrambled_rows(chunk: Chunk, roles: Roles, order: Ints | None, offsets: Ints) -> None:

@@ -58,6 +58,8 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_layout(path: str | Path) -> Layout:
+    if not isinstance(path, str | Path) or "\n" in str(path):
+        raise CogsigError("A layout is the path of a file. To give roles in a call, use `columns`.")
     try:
         layout = msgspec.convert(tomllib.loads(Path(path).read_text("utf-8-sig")), Layout)
         roles = {name: role and role_named(role) for name, role in layout.columns.items()}
@@ -79,7 +81,7 @@ class Filter:
 
     @staticmethod
     def parse(text: str) -> "Filter":
-        if not (parts := re.fullmatch(r"([^=]+?)\s*(!?)==?(.*)", text.strip(), re.DOTALL)):
+        if not (parts := re.fullmatch(r"([^=]+?)\s*(!?)==?(.*)", str(text).strip(), re.DOTALL)):
             raise CogsigError(f"Write a filter as COLUMN=A,B or COLUMN!=A,B, not {text!r}.")
         return Filter(parts[1], tuple(parts[3].split(",")), keeps=not parts[2])
 

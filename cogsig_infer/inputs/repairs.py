@@ -8,6 +8,7 @@ had it by name. Anything else it offers as an option, which has just passed the 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -43,7 +44,7 @@ def settled(chunk: Chunk, roles: Roles, notes: Notes) -> tuple[Roles, Arrangemen
         return settled(chunk, _repaired(chunk, roles, fault, notes), notes)
     if name := doubts.parallel_recordings(chunk, roles, arrangement.order):
         raise CogsigError(
-            f"{chunk.source}: each trial goes through its words once for each value of {name}.\n"
+            f"{chunk.source}: trials go through their words once for each value of {name}.\n"
             + choices(chunk, roles, [name])
         )
     doubts.refuse_scrambled_rows(chunk, roles, arrangement.order, arrangement.offsets)
@@ -167,6 +168,9 @@ def _cuts_sentences(chunk: Chunk, without: Roles, name: str) -> bool:
     if without.duration:
         # A new trial takes the eyes back to the start of a text.
         words = chunk.numbers_or_nan(without.require("word_id"))
+        places = ids.grouped(ids.key_hashes(chunk, without.key), words)
+        if name in groups and ids.distinct_rows(places, cells.codes) > ids.distinct_rows(places):
+            return False  # It is no property of the fixated word, so it divides the trial.
         return bool(np.mean(~(words[rows] <= words[rows - 1] / 2)) > 0.5 and without.trial_key)
     words = chunk.strings(without.require("word"))
     goes_on = doubts.in_mid_sentence(words, rows)
@@ -242,21 +246,27 @@ def choices(chunk: Chunk, roles: Roles, names: list[str], given: str = "") -> st
         which = "" if all(wordings.values()) else " (ROLE is reader, text_id, condition or region)"
         return f"Say what they are, with {given}{known}{which}; {apart.format('their')}."
     [name], offers = names, []
+    cells = ids.id_labels(chunk, name)
     # Unless its words say otherwise, a table that already names its texts is right about them.
     may_be_text = wordings[name] or (wordings[name] is None and not roles.text_ids)
     fitting = {
         "reader": not wordings[name],
         "text_id": may_be_text,
         "sentence_id": wordings[name] and "sentence_id" not in roles and not roles.duration,
+        "trial": roles.single_readers and "trial" not in roles and roles.duration,
         "region": roles.is_wordless and not roles.place,
     }
     for role in filter(fitting.get, fitting):
-        if passes(chunk, strict.naming(role, name)):
-            meaning = role.removesuffix("_id")
-            offers.append(f"if that is the {meaning}, give {given}{column_option(role, name)}")
+        meaning, named = role.removesuffix("_id"), [name]
+        may_be_group = role == "reader" and len(cells.values) <= doubts.MOST_LEVELS
+        if may_be_group and not passes(chunk, strict.naming(role, name)):
+            # Readers may be numbered anew in each group.
+            meaning, named = "reader's group", [*roles.all(role), name]
+        if passes(chunk, reduce(lambda own, column: own.naming(role, column), named, strict)):
+            options = " ".join(column_option(role, column) for column in named)
+            offers.append(f"if that is the {meaning}, give {given}{options}")
     if passes(chunk, strict.keeping_apart(name)):
         offers.append(apart.format("its"))
-    cells = ids.id_labels(chunk, name)
     if not wordings[name]:
         commonest = cells.values[np.bincount(cells.codes).argmax()]
         offers.append(f"to keep one, {given}{option('where', f'{name}={commonest}')}")
@@ -271,7 +281,8 @@ def _changes_wording(chunk: Chunk, roles: Roles, name: str, *others: str) -> boo
     rows spell no words, or differ in a few only, as items do that were made from one pattern.
     `others` are more columns that tell rows apart.
     """
-    if not (word := roles.get("word")):
+    # Each reader may have the texts in another order, so a trial's number does not name its text.
+    if not (word := roles.get("word")) or ("trial" in roles and not roles.text_ids):
         return None
     keys = ids.key_hashes(chunk, [*roles.key, *(other for other in others if other != name)])
     words, cells = ids.id_hashes(chunk, word), ids.id_hashes(chunk, name)

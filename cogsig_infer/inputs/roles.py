@@ -65,9 +65,10 @@ _EVERY_USUAL = ("text_id", "trial", "session")
 SEVERAL = ("text", "reader", *_EVERY_USUAL)
 """The roles for which the user may name several columns."""
 _PROGRAMS = {
-    "Data Viewer": ("IA_LABEL", "IA_ID", "CURRENT_FIX_DURATION"),
-    "popEye": ("firstrun.dur", "firstfix.dur", "fixid"),
+    **dict.fromkeys(["IA_LABEL", "IA_ID", "CURRENT_FIX_DURATION"], "Data Viewer"),
+    **dict.fromkeys(["firstrun.dur", "firstfix.dur", "fixid subid"], "popEye"),
 }
+"""The columns that show which program wrote a table. Of two, it must have both."""
 _A_PROGRAMS_MEASURE = re.compile(
     r"IA_|(CURRENT|NEXT|PREVIOUS)_(FIX|SAC)_|(firstrun|firstfix|singlefix|ia|sac)\.\w"
     r"|[A-Z]+_[tabg][12]$"
@@ -123,7 +124,7 @@ class Roles:
 
     def naming(self, role: str, column: str) -> "Roles":
         """As if the user had also given `--column role=column`."""
-        others = self.named.get(role, ()) if role in _EVERY_USUAL and column else ()
+        others = self.named.get(role, ()) if role in SEVERAL and column else ()
         return replace(self, named={**self.named, role: (*others, column)})
 
     def ignoring(self, column: str) -> "Roles":
@@ -133,10 +134,16 @@ class Roles:
         """As if the user had also given `--by`."""
         return replace(self, by=(*self.by, *columns))
 
+    def by_sentence(self) -> "Roles":
+        """With each sentence as a text of its own."""
+        name = self.require("sentence_id")
+        return self.naming("sentence_id", name).naming("text_id", name)
+
     @cached_property
     def program(self) -> str | None:
         """What wrote the table, where its names tell."""
-        return next((name for name, own in _PROGRAMS.items() if self.table.find(*own)), None)
+        shown = (own for own in _PROGRAMS if all(map(self.table.find, own.split())))
+        return next(map(_PROGRAMS.get, shown), None)
 
     @cached_property
     def duration(self) -> str | None:

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from cogsig_infer.arrays import from_list, string_buffers, to_arrow
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import id_columns, id_labels, plain_ids
+from cogsig_infer.inputs.ids import id_columns, id_labels, key_hashes, plain_ids
 from cogsig_infer.inputs.options import Filter
-from cogsig_infer.inputs.roles import option
+from cogsig_infer.inputs.roles import Roles, option
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import Chunk, Table
 from cogsig_infer.tables.columns import listed
@@ -26,14 +26,21 @@ class NoRowsLeft(CogsigError):
     """The filters left out every row of a table."""
 
 
-def filled_down(table: Table, ids: Sequence[str], notes: Notes) -> Table:
-    """Merged cells, and some corpora, have an id on its first row only. It is given to the rest."""
+def filled_down(roles: Roles, where: Sequence[Filter], notes: Notes) -> Table:
+    """Merged cells, and some corpora, have an id on its first row only. It is given to the rest.
+
+    A condition may be empty for other reasons, so it is filled only where an id is.
+    """
+    table, ids = roles.table, roles.all("text_id", "trial", "reader", "session", "sentence_id")
+    labels = [*roles.groups.values(), *(table.require(one.column) for one in where)]
 
     def read(places: list[int]) -> Iterator[Chunk]:
         last: dict[str, pa.Array] = {}
         for number, chunk in enumerate(table.read(places)):
             if number == 0 and len(chunk):
-                last = {n: chunk.batch[n][:1] for n in ids if _heads_its_rows(chunk, n)}
+                merged = [name for name in ids if _heads_its_rows(chunk, name)]
+                merged += [name for name in labels if merged and _heads_its_rows(chunk, name)]
+                last = {name: chunk.batch[name][:1] for name in merged}
             for name in last if len(chunk) else ():
                 notes.add(f"{table.source}: empty cells of {name} were filled from above.")
                 own, at = chunk.batch[name], chunk.batch.schema.get_field_index(name)
@@ -57,14 +64,17 @@ def _heads_its_rows(chunk: Chunk, name: str) -> bool:
     return bool(filled.mean() < 0.5 and np.diff(id_labels(chunk, name).codes)[filled[1:]].all())
 
 
-def filtered(table: Table, where: Sequence[Filter], notes: Notes) -> Table:
+def filtered(roles: Roles, where: Sequence[Filter], notes: Notes) -> Table:
     """Only the rows that pass every filter. The others are counted as left out."""
+    table = roles.table
     columns = [table.require(one.column) for one in where]
+    has_scanpaths = bool(roles.duration) and "word_id" in roles
+    needed = [*columns, *([*roles.key, *roles.all("sentence_id", "word_id")] * has_scanpaths)]
 
     def read(places: list[int]) -> Iterator[Chunk]:
         matches, seen = Counter[Filter](), {name: dict[str, None]() for name in columns}
-        rows, dropped = 0, 0
-        for chunk in table.read(list(dict.fromkeys([*places, *map(table.names.index, columns)]))):
+        rows, dropped, divided = 0, 0, {one: set[str]() for one in where}
+        for chunk in table.read(list(dict.fromkeys([*places, *map(table.names.index, needed)]))):
             keep = np.ones(len(chunk), bool)
             for one, name in zip(where, columns, strict=True):
                 cells = id_labels(chunk, name)
@@ -73,6 +83,7 @@ def filtered(table: Table, where: Sequence[Filter], notes: Notes) -> Table:
                 failing = keep & (matching != one.keeps)
                 notes.omit("row", f"by {option('where', str(one))}", table.source, failing.sum())
                 keep &= ~failing
+                divided[one] |= _divided(chunk, roles, matching) if has_scanpaths else set()
             # A text is numbered by its row of the file, whichever rows are read.
             above = dropped + np.cumsum(~keep) + (0 if chunk.rejected is None else chunk.rejected)
             rows, dropped = rows + len(chunk), dropped + int((~keep).sum())
@@ -86,9 +97,29 @@ def filtered(table: Table, where: Sequence[Filter], notes: Notes) -> Table:
         ]
         if rows and dropped == rows:
             raise NoRowsLeft(" ".join([f"--where leaves no row of {table.source}.", *unmatched]))
+        if by_word := next((one for one in where if divided[one] == {"trials"}), None):
+            raise CogsigError(
+                f"{table.source}: {option('where', str(by_word))} takes the fixations on some "
+                "words out of each trial, which would change the other words' measures.\nPrepare "
+                "all of them, and choose among the rows of the output."
+            )
         notes.add(*unmatched)
 
     return replace(table, read=read) if where else table
+
+
+def _divided(chunk: Chunk, roles: Roles, matching: Flags) -> set[str]:
+    """Whether a filter divides the fixations of some `trials`, and of some `words`.
+
+    A filter on the eye or on blinks divides both, and one on a region only the trials.
+    """
+    word = [
+        *(roles.text_ids or roles.key),
+        *roles.groups.values(),
+        *roles.all("sentence_id", "word_id"),
+    ]
+    keys = {"trials": key_hashes(chunk, roles.key), "words": key_hashes(chunk, word)}
+    return {what for what, own in keys.items() if np.isin(own[matching], own[~matching]).any()}
 
 
 def _spellings(one: Filter) -> list[str]:

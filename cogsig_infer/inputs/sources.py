@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -199,9 +199,8 @@ def _classified(content: Table | PlainText, given: ReadOptions, shared: bool) ->
     if not tokens:
         roles, kind = _with_kind(roles)
     if kind == Kind.WORD_TABLE and not tokens:
-        ids = roles.all("text_id", "trial", "reader", "session", "sentence_id")
-        roles = replace(roles, table=filled_down(roles.table, ids, options.notes))
-    roles = replace(roles, table=filtered(roles.table, options.where, options.notes))
+        roles = replace(roles, table=filled_down(roles, options.where, options.notes))
+    roles = replace(roles, table=filtered(roles, options.where, options.notes))
     if tokens:
         options.notes.understand(content.source, f"lists of tokens ({tokens})")
         roles = token_rows(roles, tokens, options.keep, options.notes)
@@ -235,6 +234,19 @@ def _with_layout(table: Table, options: ReadOptions) -> tuple[ReadOptions, tuple
     layout = options.layout
     if layout == Layout():
         return options, ()
+    if any(
+        name in table.names and name not in layout.columns for name in (READER_COUNT, "fixProp")
+    ):
+        # `prepare` wrote this table, under cogsig's names and in milliseconds.
+        layout = Layout(where=layout.where, by=layout.by)
+        options = replace(options, units=None) if options.units == options.layout.units else options
+    else:
+        for name in (*(one.column for one in filters(layout.where)), *layout.by):
+            if name not in layout.columns and not find_path(table, name):
+                raise CogsigError(
+                    f"{table.source} has no column {name}, which the layout filters or groups by. "
+                    "If only other files have it, list it under [columns]."
+                )
     usual = Roles(table, has_words_file=options.words is not None).by_column()
     given = {table.find(name) for role in options.columns for name in options.named(role)}
     declared, ignored = dict[str, list[str]](), []
@@ -267,11 +279,18 @@ def _roles(table: Table, options: ReadOptions, ignored: tuple[str, ...]) -> Role
         return name and (require_path(table, name).column if is_path else table.require(name))
 
     named = {role: tuple(column(role, n) for n in names) for role, names in options.columns.items()}
-    by = tuple(map(table.require, options.by))
+    by = tuple(dict.fromkeys([*_prepared_groups(table), *map(table.require, options.by)]))
     roles = Roles(table, named, ignored, by, has_words_file=options.words is not None)
     # Nothing is pooled or scored in a table without measures, so repeats do no harm there.
     is_plain = not (roles.measures or roles.duration or roles.is_wordless)
     return replace(roles, may_repeat=is_plain and "word_id" in roles)
+
+
+def _prepared_groups(table: Table) -> Iterable[str]:
+    """In a table that `prepare` pooled, the columns of `--by` stand between its own ids."""
+    if table.names[0] != "text_id" or READER_COUNT not in table.names:
+        return ()
+    return takewhile(lambda name: name not in (*ROLES, READER_COUNT), table.names[1:])
 
 
 def _with_kind(roles: Roles) -> tuple[Roles, Kind]:

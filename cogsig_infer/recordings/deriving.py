@@ -18,6 +18,28 @@ _SURELY_SOME_SKIPPED = 200
 """Of this many fixated words, some were skipped at first."""
 
 
+def unrecorded(recorded: Measures) -> Flags:
+    """The rows whose times and counts are all empty, where that does not stand for a skip.
+
+    Most programs leave a skipped word's cells empty. But a table that writes 0 for skips, or whose
+    flag denies the skip, has lost those values. So has a table of nothing but total times, which
+    is how self-paced reading is saved once its outliers are trimmed.
+    """
+    evidence = _evidence_of_fixation(recorded)
+    empty = np.all([np.isnan(recorded[name]) for name in evidence], axis=0)
+    if not evidence or not empty.any():
+        return np.zeros(0, bool)
+    fixated = np.any([recorded[name] > 0 for name in evidence], axis=0)
+    are_lost = evidence == ["TRT"] or bool((~fixated & ~empty).any())
+    skip = recorded.get("skip", np.nan)
+    return np.asarray(empty & (skip != 1) & (are_lost | (skip == 0)))
+
+
+def _evidence_of_fixation(recorded: Measures) -> list[str]:
+    gaze = (name for name in recorded if name in GAZE)
+    return [name for name in gaze if MEASURES[name].unit != PROPORTION or name == "fixProp"]
+
+
 def with_skips(recorded: Measures) -> Measures:
     """Add `fixProp`, and give a word without a fixation each measure's value for that, in place.
 
@@ -25,7 +47,7 @@ def with_skips(recorded: Measures) -> Measures:
     also mark words that were skipped at first and fixated later.
     """
     gaze = [name for name in recorded if name in GAZE]
-    evidence = [name for name in gaze if MEASURES[name].unit != PROPORTION or name == "fixProp"]
+    evidence = _evidence_of_fixation(recorded)
     bands = [name for name in recorded if name in BANDS]
     if not evidence and not bands:  # ERPs are recorded for every word, wherever the eyes were.
         return recorded

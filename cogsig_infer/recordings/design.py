@@ -36,10 +36,14 @@ def check_readers(file: Trials, texts: Ints, allowed: float | None) -> None:
     if again <= (usual if allowed is None else allowed) * len(used):
         return
     text = to_arrow(texts[used])
-    own = {"reader": readers.strings(), "text_id": text, "word_id": text, "word": text}
+    reader = file.columns.get("reader", "reader")
+    own = {reader: readers.strings(), "text_id": text, "word_id": text, "word": text}
     spare = {name: cells.take(used).strings() for name, cells in file.spare.items()}
     table = in_memory(file.source, pa.RecordBatch.from_pydict(spare | own))
-    roles, chunk = Roles(table, ignored=tuple(spare.keys() - own.keys())), table.whole()
+    roles, chunk = (
+        Roles(table, {"reader": (reader,)}, tuple(spare.keys() - own.keys())),
+        table.whole(),
+    )
     if names := repairs.telling_apart(chunk, roles, 0):
         raise CogsigError(
             f"{file.source}: {again:,} of {len(used):,} trials would be left out as rereadings. "

@@ -34,9 +34,7 @@ def gather(files: Sequence[Trials], max_left_out: float | None, notes: Notes) ->
     if not any(usable):
         reasons = "; ".join(dict.fromkeys(f"{o.what}s {o.reason}" for o in notes.left_out))
         raise CogsigError(f"{files[0].source}: no trial can be used. Left out: {reasons}.")
-    texts = match_texts(files, usable, notes)
-    firsts = (versions[0].copies[0].trials[0] for versions in texts)
-    groups = [usable[file][trial][: len(columns)] for file, trial in firsts]
+    texts, groups = _matched(files, usable, notes)
     names = _text_names(texts, groups, files, notes)
     order = _text_order(names, groups, len(columns) - (CONDITION in columns))
     texts, names, groups = (
@@ -92,13 +90,47 @@ def _usable_trials(file: Trials, columns: list[str], notes: Notes) -> dict[int, 
     return {trial: groups[trial] for trial in np.flatnonzero(read).tolist()}
 
 
+def _matched(
+    files: Sequence[Trials], usable: list[dict[int, tuple[str, ...]]], notes: Notes
+) -> tuple[list[list[Version]], list[tuple[str, ...]]]:
+    """The texts, each with its groups. Two ids are never one text, if the ids can be trusted.
+
+    They cannot where one id stands for unlike texts, as when readers number them differently.
+    """
+
+    def match(notes: Notes) -> tuple[list[list[Version]], list[tuple[str, ...]]]:
+        texts = match_texts(files, usable, notes)
+        firsts = (versions[0].copies[0].trials[0] for versions in texts)
+        return texts, [usable[file][trial][:-1] for file, trial in firsts]
+
+    texts, groups = match(by_wording := Notes())
+    ids = list(map(_ids_of, texts))
+    uses = Counter((name, group) for own, group in zip(ids, groups, strict=True) for name in own)
+    one_study = all(f.named_texts and f.columns and f.columns == files[0].columns for f in files)
+    twins = [" and ".join(own[:2]) for own in ids if len(own) > 1]
+    if not (twins and one_study and max(uses.values()) == 1):
+        notes.left_out.extend(by_wording.left_out)
+        return texts, groups
+    notes.add(
+        f"Some texts have the same wording and different ids, and stay apart: {listed(twins, 3)}. "
+        "To pool by wording, give that column the role trial."
+    )
+    for file, trials in zip(files, usable, strict=True):
+        trials |= {trial: (*group[:-1], file.names[trial]) for trial, group in trials.items()}
+    return match(notes)
+
+
+def _ids_of(versions: list[Version]) -> list[str]:
+    names = (name for version in versions for copy in version.copies for name in copy.names)
+    return list(dict.fromkeys(filter(None, names)))
+
+
 def _text_names(
     texts: list[list[Version]], groups: Sequence[Hashable], files: Sequence[Trials], notes: Notes
 ) -> list[str]:
     """The files' own ids, unless one of them stands for several unlike texts."""
     named = all(file.named_texts for file in files)
-    found = ((name for v in versions for c in v.copies for name in c.names) for versions in texts)
-    ids = [list(dict.fromkeys(filter(None, names))) for names in found]
+    ids = list(map(_ids_of, texts))
     holders = defaultdict(list)
     for own, group, versions in zip(ids, groups, texts, strict=True):
         for name in own:

@@ -30,7 +30,7 @@ from cogsig_infer.recordings.gathering import gather
 from cogsig_infer.recordings.grid import ReaderGrid
 from cogsig_infer.recordings.prepared import Prepared, tabulate
 from cogsig_infer.recordings.trials import Trials
-from cogsig_infer.tables import Source, find_column, output_format, table_writer
+from cogsig_infer.tables import Source, Table, find_column, output_format, table_writer
 from cogsig_infer.tables.opening import NoHeader, unpacked
 from cogsig_infer.tables.table import in_chunks, in_memory
 
@@ -151,6 +151,9 @@ def gathered(
 
 def open_report(source: "Source | Input", reading: ReadOptions) -> Input:
     """Open a source that has to be a table, or a MATLAB file."""
+    # A DataFrame's index is not read, but a condition that was moved there must not be pooled.
+    if not isinstance(source, str | Path | Input | Table) and hasattr(source, "reset_index"):
+        source = source.reset_index([n for n in source.index.names if n and n not in source])
     try:
         opened = open_source(source, reading)
         if opened.kind == Kind.MATLAB or (opened.kind != Kind.TEXT and _has_columns(opened.roles)):

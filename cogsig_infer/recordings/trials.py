@@ -14,7 +14,7 @@ from cogsig_kernels.jit import Flags, Ints
 SENTENCE_STEP = 1 << 32
 """Where word ids start again in each sentence, a place is `sentence * SENTENCE_STEP + id`."""
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_MOST_TARGETS = 3
+MOST_TARGETS = 3
 """A target word and its neighbours."""
 
 
@@ -64,11 +64,11 @@ class Trials:
         """The trials that hold a sentence or more, and not just a few target words."""
         lengths = np.diff(self.offsets)
         if not self.worded:
-            return lengths > _MOST_TARGETS
+            return lengths > MOST_TARGETS
         ends = ends_sentence(self.words.take(self.offsets[1:] - 1).strings())
         opens = np.array([not word[:1].islower() for word in self.words.values])
         opens = opens[self.words.codes[self.offsets[:-1]]]
-        return np.asarray((lengths > _MOST_TARGETS) | ((lengths > 1) & opens & ends))
+        return np.asarray((lengths > MOST_TARGETS) | ((lengths > 1) & opens & ends))
 
 
 def place_of(source: str, reader: str, name: str) -> str:

@@ -85,6 +85,7 @@ ODD_TABLES = {
     "unknown item": ("words", without("trial", "condition"), renamed(item="stim")),
     "unknown reader and item": ("words", without("trial"), renamed(subject="vp", item="stim")),
     "a topic called subject": ("words", renamed(subject="vp"), lambda r: r.assign(subject="news")),
+    "readers numbered in each group": ("words", twice("L1", ["de", "nl"])),
     "two eyes": ("words", twice("eye", "LR")),
     "an id with spaces and quotes": ("words", twice("Eye used", ['left "1"', "right $2"])),
     "unused numbering": ("words", shuffled_in_trials, renamed(word_id="position")),

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cogsig_infer import CogsigError, describe_layout, prepare
+from cogsig_infer.inputs.options import ReadOptions
+from cogsig_infer.recordings.gaze_table import read_recorded
 
 
 @pytest.fixture
@@ -98,6 +100,7 @@ def test_no_name_or_cell_can_break_out_of_the_toml(name, cell):
     ("content", "message"),
     [
         ('[columns]\nvp = "person"', "no role 'person'"),
+        ('where = ["eey=R"]', "no column eey, which the layout filters"),
         ("wher = []", "unknown field `wher`"),
         ("[columns]\nvp = reader", "not a sound layout.*line 2"),
         ('[columns]\nvp = "word"\neye = "word"', "Name one column for word"),
@@ -142,3 +145,10 @@ def test_filtered_texts_keep_their_numbers(predictor):
     everything = predictor.predict(texts, level="text")
     found = predictor.predict(texts, level="text", where="split=a")
     assert found["text_id"].tolist() == everything["text_id"].tolist()[::2]
+
+
+def test_a_layout_does_not_convert_a_prepared_table_again(rows, study):
+    study.write_text('units = "samples:500"\n' + study.read_text())
+    table = prepare(rows, layout=study).table
+    recorded = read_recorded(table, ReadOptions.of(layout=study), measures=["TRT"])
+    assert (recorded.units, recorded.values[0, 0]) == ({"TRT": "ms"}, 460)

@@ -126,9 +126,8 @@ def in_trials(
     firsts = np.unique(trial_of_head, return_index=True)[1]
     values = {name: own.take(firsts) for name, own in keys.items()}
     readers = _joined_labels([values[name] for name in roles.all("reader")], len(firsts))
-    trial = roles.get("trial")
-    shown = values[trial].ordinals() if trial else firsts
-    by_showing = np.lexsort([heads.rows[firsts], shown, Coded.of(from_list(readers)).codes])
+    shown = [values[name].ordinals() for name in (*roles.all("trial")[:1], *roles.all("session"))]
+    by_showing = np.lexsort([heads.rows[firsts], *shown, Coded.of(from_list(readers)).codes])
     trial_of_row = np.empty(len(chunk), np.int64)
     trial_of_row[order] = np.repeat(
         np.argsort(by_showing)[trial_of_head], np.diff(arrangement.offsets)

@@ -83,7 +83,7 @@ class Stimuli:
             self._texts[way] = self._read(*way)
         texts = self._texts[way]
         if sentence_id and texts.roles.get("sentence_id") in texts.roles.text_ids:
-            report = _by_sentence(report)
+            report = report.by_sentence()
         return report, texts
 
     @property
@@ -142,18 +142,13 @@ class Stimuli:
             chunk, roles = self._paragraphs("\n\n".join((self._plain or "").splitlines()))
             self.options.notes.understand(self._opened.source, "a text to a line")
         if by_sentence and "sentence_id" in roles:
-            roles = _by_sentence(roles)
+            roles = roles.by_sentence()
         words = sorted_words(chunk, roles, "", self.options.notes, {})
         if by_index or "word_id" not in words.roles:  # Areas are usually numbered from 1.
             words = replace(words, trials=replace(words.trials, places=words.ranks))
         kept = {name: labels(chunk, name).take(words.rows) for name in self._kept}
         trials = replace(words.trials, kept=words.trials.kept | kept)
         return Texts(trials, words.roles, words.keys.values)
-
-
-def _by_sentence(roles: Roles) -> Roles:
-    name = roles.require("sentence_id")
-    return roles.naming("sentence_id", name).naming("text_id", name)
 
 
 def in_regions(words: Trials) -> tuple[Trials, Ints]:

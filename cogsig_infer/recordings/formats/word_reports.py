@@ -11,13 +11,21 @@ from cogsig_infer.inputs.roles import READER_COUNT, Roles, column_option, descri
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.inputs.word_tables import SWALLOWED_ROWS
-from cogsig_infer.measures import ERPS, MEASURES, MILLISECONDS, PROPORTION, Measures, declared_units
+from cogsig_infer.measures import (
+    ERPS,
+    GAZE,
+    MEASURES,
+    MILLISECONDS,
+    PROPORTION,
+    Measures,
+    declared_units,
+)
 from cogsig_infer.notes import Notes
-from cogsig_infer.recordings.deriving import with_skips
+from cogsig_infer.recordings.deriving import unrecorded, with_skips
 from cogsig_infer.recordings.formats import reports
 from cogsig_infer.recordings.formats.options import PrepareOptions
 from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, TrialKeys
-from cogsig_infer.recordings.trials import SENTENCE_STEP, Trials
+from cogsig_infer.recordings.trials import MOST_TARGETS, SENTENCE_STEP, Trials
 from cogsig_infer.tables import Chunk, find_column
 from cogsig_infer.tables.columns import listed
 from cogsig_kernels.bands import group_means
@@ -75,7 +83,12 @@ def read_word_report(opened: Input, file_reader: str, options: PrepareOptions) -
     trials = words.trials
     eeg = f", {described(bands)}" if bands else ""
     notes.understand(opened.source, f"{trials.kind} ({roles.described()}{eeg})")
-    return replace(trials, measures=with_skips(recorded), window=window, kept=trials.kept | texts)
+    lost = np.flatnonzero(unrecorded(recorded))
+    notes.omit("empty reading", "as missing, not as skipped", chunk.source, len(lost))
+    recorded = with_skips(recorded)
+    for name in recorded.keys() & GAZE:
+        recorded[name][lost] = np.nan
+    return replace(trials, measures=recorded, window=window, kept=trials.kept | texts)
 
 
 def _no_measures(roles: Roles) -> CogsigError:
@@ -136,6 +149,8 @@ def sorted_words(
     """The words of each trial in their order. In a table without words, its regions stand in."""
     repairs.refuse_numbers_as_words(chunk, roles)
     roles, arrangement = repairs.settled(chunk, roles, notes)
+    if _sentences_are_items(chunk, roles):
+        roles = roles.by_sentence()
     keys, trial_of_row, order = reports.in_trials(chunk, roles, arrangement, file_reader)
     recording = Recording(chunk, trial_of_row.astype(np.int32), keys.readers)
     words = _words(chunk, roles, notes)
@@ -182,6 +197,16 @@ def sorted_words(
         columns={role: name for name, role in roles.in_use.items()},
     )
     return SortedWords(found, roles, keys, rows.astype(np.int32), word_of_row, ranks, recording)
+
+
+def _sentences_are_items(chunk: Chunk, roles: Roles) -> bool:
+    """Target words do not show their item. If each trial has one sentence, its id does."""
+    if roles.text_ids or "sentence_id" not in roles:
+        return False
+    trials = ids.key_hashes(chunk, roles.trial_key)
+    count = ids.distinct_rows(trials)
+    are_targets = roles.is_wordless or len(chunk) <= MOST_TARGETS * count
+    return are_targets and ids.distinct_rows(ids.key_hashes(chunk, roles.key)) == count
 
 
 def kind_of(roles: Roles) -> str:
@@ -243,8 +268,9 @@ def _places(
     order: Ints,
     sentences: Codes | None,
     region_numbers: dict[str, int],
-) -> tuple[Ints, Ints]:
+) -> tuple[Codes, Ints]:
     """Each row's place in its text, and the rows in the order of trials and places."""
+    places: Codes
     if "word_id" in roles:
         places = reports.word_ids(chunk, roles.require("word_id"))[0].astype(np.int32)
     elif roles.place:  # A region has one number in all files, whichever of the others they have.

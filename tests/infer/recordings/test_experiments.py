@@ -176,7 +176,7 @@ def test_ids_survive_practice_trials_and_a_sentence_with_two(trials):
     rows = trials(*((r, i, text, [200] * 3) for r in "ab" for i, text in texts.items()))
     rows.loc[(rows.reader == "b") & (rows.text_id == "9"), "text_id"] = "12"
     prepared = prepare(rows.assign(trial=rows.index // 3))
-    assert list(prepared.table.text_id.unique()) == ["7", "9", "unnamed0"]
+    assert list(prepared.table.text_id.unique()) == ["7", "9", "12", "unnamed0"]
     assert "9 and 12" in prepared.cautions[0]
 
 
@@ -261,3 +261,37 @@ def test_prepared_regions_are_not_scored_as_words(experiment, predictor):
 
 def test_each_condition_is_a_text_to_show(previews):
     assert len(np.unique(read_recorded(previews).texts)) == 8
+
+
+def test_items_with_one_wording_stay_apart_unless_their_ids_are_only_an_order(trials):
+    rows = trials(("ann", "1a", "Owls hunt.", [200] * 2), ("bob", "1b", "Owls hunt.", [400] * 2))
+    assert prepare(rows).table.groupby("text_id").TRT.mean().to_dict() == {"1a": 200, "1b": 400}
+    assert prepare(rows, columns={"trial": "text_id"}).table.TRT.tolist() == [300, 300]
+
+
+def test_the_first_session_has_the_first_reading(trials):
+    rows = trials(("ann", 1, "Owls hunt.", [400] * 2), ("ann", 1, "Owls hunt.", [200] * 2))
+    rows = rows.assign(session=[1, 1, 2, 2], trial=[2, 2, 1, 1])
+    assert prepare(rows, max_left_out=0.5).table.TRT.tolist() == [400, 400]
+
+
+@pytest.mark.parametrize("spelt", [{"word": "the"}, {}])
+def test_a_sentence_id_names_the_item_of_a_target(spelt):
+    rows = pd.DataFrame({"subject": [1, 1, 2, 2], "trial": [1, 2, 1, 2], **spelt})
+    table = prepare(rows.assign(sentence_id=[5, 6, 6, 5], GD=[200, 300, 320, 220])).table
+    assert table[["text_id", "GD"]].to_numpy().tolist() == [["5", 210], ["6", 310]]
+
+
+def test_a_table_that_was_prepared_by_groups_needs_no_option(previews, predictor):
+    table = prepare(previews.rename(columns={"cond": "mask"}), by="mask").table
+    assert (
+        predictor.predict(table, level="text")["mask"].tolist() == ["invalid"] * 4 + ["valid"] * 4
+    )
+
+
+def test_a_condition_in_merged_cells_or_in_the_index_is_not_lost(previews):
+    expected, ids = prepare(previews).table, ["reader", "text_id", "cond"]
+    merged = previews.astype(dict.fromkeys(ids, str))
+    merged.loc[merged.word_id > 0, ids] = ""
+    assert prepare(merged).table.equals(expected)
+    assert prepare(previews.set_index("cond")).table.equals(expected)

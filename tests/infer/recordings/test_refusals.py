@@ -68,6 +68,8 @@ def test_two_eyes_that_differ_by_a_sample_are_not_both_counted(experiment):
         prepare(both, words=experiment.words)
     one = prepare(both, words=experiment.words, where="eye=R").table
     assert one.equals(prepare(rows, words=experiment.words).table)
+    apart = prepare(both, words=experiment.words, by="eye").table
+    assert apart.TRT.tolist() == one.TRT.tolist() * 2
 
 
 def test_coordinates_are_not_mapped_to_words(experiment):
@@ -129,3 +131,43 @@ def test_a_programs_own_file_gets_the_list_of_tools(cogsig, examples, tmp_path, 
         "## Files that cogsig does not read"
         in (examples.parent / "docs/guides/recordings.md").read_text()
     )
+
+
+@pytest.mark.parametrize(
+    ("columns", "mean"),
+    [
+        ({"TRT": [400, None, 300, 300]}, 400),
+        ({"TRT": [400, None, 0, 300], "GD": [400, None, 0, 300]}, 400),
+        ({"TRT": [400, None, 300, 300], "GD": [400, None, 300, 300], "skip": 0}, 400),
+        ({"TRT": [400, None, 300, 300], "skip": [0, 1, 0, 0]}, 200),
+        ({"TRT": [400, None, 300, 300], "nFix": [1, 0, 1, 1]}, 200),
+        ({"TRT": [400, None, 300, 300], "GD": [400, None, 300, 300]}, 200),
+    ],
+)
+def test_an_empty_time_is_a_skip_only_where_the_table_bears_that_out(columns, mean):
+    words = {"reader": [1, 2, 1, 2], "item": 1, "word_id": [1, 1, 2, 2]}
+    prepared = prepare(pd.DataFrame(words | {"word": ["Go", "Go", "on.", "on."]} | columns))
+    assert prepared.table.loc[0, ["TRT", "fixProp"]].tolist() == [mean, mean / 400]
+    assert [one.count for one in prepared.left_out] == [1] * (mean == 400)
+
+
+def test_a_filter_may_not_take_words_out_of_a_scanpath(experiment):
+    rows = experiment.fixations
+    rows = rows.assign(early=rows.CURRENT_FIX_INTEREST_AREA_ID < 5, blink=rows.index % 9 == 0)
+    with pytest.raises(CogsigError, match="would change the other words' measures"):
+        prepare(rows, words=experiment.words, where={"early": True})
+    found = prepare(rows, words=experiment.words, where={"blink": False}).table
+    assert found.equals(prepare(rows[~rows.blink], words=experiment.words).table)
+
+
+@pytest.mark.parametrize("name", ["trial", "seq"])
+def test_one_rereading_is_not_added_to_the_first_reading(experiment, name):
+    rows = experiment.fixations.rename(columns={"TRIAL_INDEX": name, "CURRENT_FIX_INDEX": "fixid"})
+    rows = rows.rename(columns={"CURRENT_FIX_DURATION": "fix_dur"})
+    again = rows[(rows.iloc[:, 0] == "p01") & (rows[name] == 6)]
+    both = pd.concat([rows, again.assign(**{name: 7}, fixid=again.fixid + 100)])
+    if name == "seq":
+        with pytest.raises(CogsigError, match="--column trial=seq"):
+            prepare(both, words=experiment.words)
+    found = prepare(both, words=experiment.words, columns={"trial": "seq"} if name == "seq" else {})
+    assert found.table.equals(prepare(experiment.fixations, words=experiment.words).table)
