@@ -23,7 +23,7 @@ class Corpus:
     units: dict[str, str] = field(default_factory=dict)
     """The measures that it gives as means over readers, each with its unit."""
     layout: Literal["words", "meco", "copco", "hindi"] = "words"
-    """A word table, or else which module of `inputs.known_corpora` reads it."""
+    """A word table, or else which function of `inputs.known_corpora` reads it."""
     rescaled: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The factor and the offset that take a published measure back to its unit."""
     loss: str = "squared"

@@ -17,7 +17,7 @@ from cogsig_infer.inputs.sources import Input, Kind, open_source, peeked
 from cogsig_infer.inputs.values import checked_values
 from cogsig_infer.inputs.word_tables import whole_word_table
 from cogsig_infer.notes import Notes
-from cogsig_infer.recordings.formats.options import PrepareOptions
+from cogsig_infer.recordings.formats.reports import PrepareOptions
 from cogsig_infer.recordings.gaze_table import means_of, units_of
 from cogsig_infer.recordings.prepared import counted, counts_of
 from cogsig_infer.recordings.preparing import gathered, open_report

@@ -16,7 +16,7 @@ from cogsig_infer.inputs.sources import Sources
 from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.inputs.word_tables import word_rows
 from cogsig_infer.measures import BANDS, CONTEXT, MEASURES, UNKNOWN, natural_factor
-from cogsig_infer.recordings.formats.options import checked_window
+from cogsig_infer.recordings.formats.reports import checked_window
 from cogsig_infer.recordings.gaze_table import units_of
 from cogsig_infer.recordings.prepared import Prepared
 from cogsig_infer.recordings.preparing import open_pooled

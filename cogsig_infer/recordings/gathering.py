@@ -12,7 +12,7 @@ from cogsig_infer.inputs.ids import natural, run_offsets
 from cogsig_infer.inputs.roles import CONDITION
 from cogsig_infer.measures import GAZE
 from cogsig_infer.notes import Notes
-from cogsig_infer.recordings import design
+from cogsig_infer.recordings import checks
 from cogsig_infer.recordings.grid import ReaderGrid
 from cogsig_infer.recordings.matching import Version, match_texts
 from cogsig_infer.recordings.trials import Trials, rows_of
@@ -45,8 +45,8 @@ def gather(files: Sequence[Trials], max_left_out: float | None, notes: Notes) ->
     text_offsets = offsets_of(np.array([len(versions[0].words) for versions in texts]))
     text_of_trial, positions = _place(texts, files)
     for file, own in zip(files, text_of_trial, strict=True):
-        design.check_readers(file, own, max_left_out)
-    design.check_conditions(files, text_of_trial, notes)
+        checks.check_readers(file, own, max_left_out)
+    checks.check_conditions(files, text_of_trial, notes)
     words = _words(files, text_of_trial, positions, text_offsets)
 
     present = {
@@ -217,7 +217,7 @@ def _first_readings(
                 share = repeated.get((file.source, reader), 0)
                 repeated[file.source, reader] = share + 1 / trials[reader]
         keys.append(own)
-    design.check_same_people(repeated, max_left_out)
+    checks.check_same_people(repeated, max_left_out)
     return keys
 
 

@@ -17,12 +17,15 @@ from cogsig_infer.inputs.selecting import NoRowsLeft
 from cogsig_infer.inputs.sources import Input, Kind, Sources, listed_sources, open_source
 from cogsig_infer.measures import ERPS, MEASURES, WINDOWS
 from cogsig_infer.progress import Progress, silent
-from cogsig_infer.recordings.checks import check_file, check_together
+from cogsig_infer.recordings.checks import check_file, check_left_out, check_together
 from cogsig_infer.recordings.deriving import sort_out_first_passes
-from cogsig_infer.recordings.design import check_left_out
 from cogsig_infer.recordings.formats.fixation_reports import read_fixation_report
-from cogsig_infer.recordings.formats.options import NO_LIMITS, PrepareOptions, checked_window
-from cogsig_infer.recordings.formats.reports import OTHER_TOOLS
+from cogsig_infer.recordings.formats.reports import (
+    NO_LIMITS,
+    OTHER_TOOLS,
+    PrepareOptions,
+    checked_window,
+)
 from cogsig_infer.recordings.formats.stimuli import Stimuli
 from cogsig_infer.recordings.formats.word_reports import read_word_report
 from cogsig_infer.recordings.formats.zuco import read_zuco

@@ -13,8 +13,7 @@ from cogsig_infer.measures import declared_units
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.formats import reports
 from cogsig_infer.recordings.formats.fixation_targets import find_targets
-from cogsig_infer.recordings.formats.options import PrepareOptions
-from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, TrialKeys
+from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, PrepareOptions, TrialKeys
 from cogsig_infer.recordings.formats.stimuli import Stimuli, in_regions
 from cogsig_infer.recordings.formats.word_reports import kind_of
 from cogsig_infer.recordings.trials import Trials, rows_of

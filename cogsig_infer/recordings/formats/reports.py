@@ -1,7 +1,7 @@
 """What reports of words and of fixations share: rows held in little memory, checked, in trials."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from cogsig_infer.inputs import ids
 from cogsig_infer.inputs.ids import MISSING, Coded
 from cogsig_infer.inputs.keys import Arrangement
 from cogsig_infer.inputs.roles import Roles
-from cogsig_infer.measures import CMCL, declared_units, natural_factor
+from cogsig_infer.measures import CMCL, WINDOWS, declared_units, natural_factor
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.numbers import NumberError, parse_numbers
 from cogsig_kernels.jit import Doubles, Flags, Ints
@@ -23,6 +23,34 @@ OTHER_TOOLS = "docs/guides/recordings.md#files-that-cogsig-does-not-read"
 _LARGEST_ID = (1 << 31) - 2
 _MANY_ROWS = 5000
 """In a chunk of this many rows, an id has far fewer values."""
+NO_LIMITS = (0.0, np.inf)
+"""Fixations of any duration count."""
+
+
+@dataclass(frozen=True)
+class PrepareOptions:
+    """What `prepare` alone asks of the readers of files. It is checked before any is read."""
+
+    window: str | None = None
+    limits: tuple[float, float] = NO_LIMITS
+    """The shortest and the longest fixation to count, in milliseconds."""
+    level: str | None = "word"
+    """None measures fixations by region if the words have regions."""
+    region_numbers: dict[str, int] = field(default_factory=dict)
+    """The place of each region's name in tables without words. It grows as they are read."""
+
+    def __post_init__(self) -> None:
+        shortest, longest = self.limits
+        if not 0 <= shortest <= longest:
+            raise CogsigError(f"No fixation lasts from {shortest:g} to {longest:g} ms.")
+        if self.level not in (None, "word", "region"):
+            raise CogsigError(f"The level is word or region, not {self.level!r}.")
+
+
+def checked_window(window: str | None) -> str | None:
+    if window and window.upper() not in WINDOWS:
+        raise CogsigError(f"There is no window {window!r}. Choose: {', '.join(WINDOWS)}.")
+    return window.upper() if window else None
 
 
 def read_rows(roles: Roles, more: Sequence[str] = ()) -> Chunk:

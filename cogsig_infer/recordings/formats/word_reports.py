@@ -23,8 +23,7 @@ from cogsig_infer.measures import (
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.deriving import unrecorded, with_skips
 from cogsig_infer.recordings.formats import reports
-from cogsig_infer.recordings.formats.options import PrepareOptions
-from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, TrialKeys
+from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, PrepareOptions, TrialKeys
 from cogsig_infer.recordings.trials import MOST_TARGETS, SENTENCE_STEP, Trials
 from cogsig_infer.tables import Chunk, find_column
 from cogsig_infer.tables.columns import listed
