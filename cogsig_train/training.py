@@ -11,10 +11,7 @@ import numpy as np
 from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import needs_training_extra
-from cogsig_infer.inputs.options import (
-    ReadOptions,
-    split_reading,
-)
+from cogsig_infer.inputs.options import ReadOptions, split_reading
 from cogsig_infer.measures import UNKNOWN
 from cogsig_infer.metrics import agreement
 from cogsig_infer.notes import Notes, OnNote

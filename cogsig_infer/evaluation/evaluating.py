@@ -25,9 +25,7 @@ from cogsig_infer.evaluation.systems import (
     reading_beside,
     recorded_values,
 )
-from cogsig_infer.inputs.options import (
-    RecordingOptions,
-)
+from cogsig_infer.inputs.options import RecordingOptions
 from cogsig_infer.inputs.sources import listed_sources
 from cogsig_infer.measures import FIXATIONS, NATURAL_UNITS
 from cogsig_infer.prediction.predictor import Predictor, as_predictor

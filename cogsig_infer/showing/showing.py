@@ -18,9 +18,7 @@ from cogsig_infer.evaluation.systems import (
     reading_beside,
     recorded_values,
 )
-from cogsig_infer.inputs.options import (
-    RecordingOptions,
-)
+from cogsig_infer.inputs.options import RecordingOptions
 from cogsig_infer.inputs.roles import Roles, measure_named
 from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.measures import UNKNOWN

@@ -8,12 +8,7 @@ from cogsig_train.bridging.conclusions import conclusion
 from cogsig_train.bridging.effects import Effects
 from cogsig_train.bridging.findings import Comparison, Finding, ranked_attention
 from cogsig_train.bridging.results import FIXATION, NETWORK, SHUFFLED, TEXT, Result
-from cogsig_train.bridging.statistics import (
-    AUC,
-    LEVEL,
-    estimate,
-    holm,
-)
+from cogsig_train.bridging.statistics import AUC, LEVEL, estimate, holm
 
 
 def judge(results: Sequence[Result], effects: Sequence[Effects] | None = None) -> list[Finding]:

@@ -11,10 +11,7 @@ import pandas as pd
 from cogsig_infer.bridge.signals import ZUCO
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.options import (
-    ReadOptions,
-    RecordingOptions,
-)
+from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.sources import Sources
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.tables import write_table

@@ -14,10 +14,7 @@ from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.options import (
-    ReadOptions,
-    RecordingOptions,
-)
+from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.sources import Sources
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.text.languages import AUTO

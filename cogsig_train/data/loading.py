@@ -7,13 +7,7 @@ from pathlib import Path
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import measure_named
-from cogsig_infer.inputs.sources import (
-    Input,
-    Sources,
-    is_corpus,
-    listed_sources,
-    open_source,
-)
+from cogsig_infer.inputs.sources import Input, Sources, is_corpus, listed_sources, open_source
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.gaze_table import GazeTable, read_recorded
 from cogsig_infer.tables import Source, find_column

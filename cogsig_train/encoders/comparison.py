@@ -11,10 +11,7 @@ import numpy as np
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.devices import open_session
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.options import (
-    ReadOptions,
-    split_reading,
-)
+from cogsig_infer.inputs.options import ReadOptions, split_reading
 from cogsig_infer.metrics import agreement
 from cogsig_infer.notes import OnNote
 from cogsig_infer.prediction.graphs import GRAPH
