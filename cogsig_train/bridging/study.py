@@ -17,12 +17,12 @@ from cogsig_infer.progress import Progress, silent
 from cogsig_infer.tables import write_table
 from cogsig_infer.text.languages import AUTO
 from cogsig_train.bridging import folder as folders
+from cogsig_train.bridging.conclusions import judge
 from cogsig_train.bridging.experiment import Experiment, run_experiments
 from cogsig_train.bridging.findings import Finding
 from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folder import Plan, Run
 from cogsig_train.bridging.folds import check_seed
-from cogsig_train.bridging.judging import judge
 from cogsig_train.bridging.labels.word_lists import ListSources
 from cogsig_train.bridging.loading import load
 from cogsig_train.bridging.planning import describe, plan_experiments

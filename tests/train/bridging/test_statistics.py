@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
+from cogsig_train.bridging.conclusions import judge
 from cogsig_train.bridging.effects import Effect, Effects
 from cogsig_train.bridging.folds import cross_validation, tertile_cuts, whole
-from cogsig_train.bridging.judging import judge
 from cogsig_train.bridging.labels.examples import OWN_COLUMN, Examples
 from cogsig_train.bridging.results import Result
 from cogsig_train.bridging.statistics import estimate, holm, score, seed_agreement, unevenness
