@@ -14,12 +14,12 @@ from cogsig_train.bridging.confounds import Adjustment, word_terms
 from cogsig_train.bridging.correlations import (
     Correlation,
     Influence,
+    Readers,
     correlations,
     partial_correlations,
 )
 from cogsig_train.bridging.folds import cross_validation, whole
 from cogsig_train.bridging.labels.examples import Examples
-from cogsig_train.bridging.readers import Readers
 from cogsig_train.bridging.signal_sets import SignalSet
 from cogsig_train.bridging.statistics import LEVEL
 
