@@ -7,7 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from cogsig_kernels.jit import Doubles, Flags, Floats
-from cogsig_train.bridging.baselines import logistic_score, majority_score, unit_features
+from cogsig_train.bridging.baselines import (
+    compare_selectors,
+    logistic_score,
+    majority_score,
+    selector_trial_count,
+    unit_features,
+)
 from cogsig_train.bridging.confounds import Adjustment, label_unevenness
 from cogsig_train.bridging.effects import Effects, measure_effects
 from cogsig_train.bridging.fitting import Sentences
@@ -23,7 +29,6 @@ from cogsig_train.bridging.results import (
     TEXT,
     Result,
 )
-from cogsig_train.bridging.selectors import compare_selectors, selector_trial_count
 from cogsig_train.bridging.signal_sets import SignalSet
 from cogsig_train.bridging.trainer import FittedTrial, Trainer, Trial
 
