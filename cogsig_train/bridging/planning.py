@@ -26,7 +26,7 @@ from cogsig_train.bridging.folds import FOLDS, why_unlearnable
 from cogsig_train.bridging.labels.examples import Examples, Labeller, UnavailableTaskError
 from cogsig_train.bridging.labels.tasks import CONFOUNDS, TASKS, task_named
 from cogsig_train.bridging.labels.word_lists import COMMON_WORDS
-from cogsig_train.bridging.loading import BridgeData
+from cogsig_train.bridging.signal_sets import BridgeData
 from cogsig_train.bridging.trainer import Trainer
 
 SELECTOR_TASKS = ("LD", "CNC", "Tense")

@@ -1,23 +1,27 @@
-"""Which columns a network is fed, and which of them cannot be told apart."""
+"""Read what a study or a bridge learns from: its labels, and the sets of signals it is fed."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from cogsig_infer.arrays import to_arrow, to_numpy
 from cogsig_infer.bridge.scaling import Scaling
-from cogsig_infer.bridge.signals import SIGNAL_SETS, SignalTable
+from cogsig_infer.bridge.signals import SIGNAL_SETS, SignalTable, read_signals
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import measure_named
+from cogsig_infer.inputs.sources import Sources
 from cogsig_infer.measures import MEASURES, is_erp
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Flags, Floats, Ints
-from cogsig_train.bridging.labels.examples import Examples, UnavailableTaskError
-from cogsig_train.bridging.labels.word_lists import lookup_form
+from cogsig_train.bridging.labels.examples import Examples, Labeller, UnavailableTaskError
+from cogsig_train.bridging.labels.tasks import CONFOUNDS
+from cogsig_train.bridging.labels.word_lists import ListSources, WordLists, lookup_form
 
 MAX_SIGNALS = 256
 """Attention's cost grows with the square of this."""
@@ -229,3 +233,52 @@ def _constancy(signal: str, column: Floats) -> str | None:
     if (share := counts.max() / counts.sum()) > _NEARLY_CONSTANT:
         return f"{signal} is nearly constant: {share:.0%} of its values are the same."
     return None
+
+
+@dataclass(frozen=True)
+class BridgeData:
+    table: SignalTable
+    labeller: Labeller
+    sets: list[SignalSet]
+    labels: dict[str, str]
+    """Each label's column, with the confound that the user says it is, or else an empty name."""
+
+
+def load(
+    data: Sources,
+    options: ReadOptions,
+    *,
+    signals: Sequence[str],
+    labels: Sequence[str],
+    adjust: Sequence[str] = (),
+    parses: str | Path | None,
+    common_words: ListSources,
+    connectives: ListSources,
+    language: str,
+    window: str | None,
+) -> BridgeData:
+    """The other arguments are those of `run_study`."""
+    # Only the table can show whether `a=b` is a column's name, so both readings are asked for.
+    before_equals = [label.rpartition("=")[0] for label in labels if "=" in label]
+    keep = [*named_columns(signals), *labels, *before_equals, *adjust]
+    table = read_signals(data, replace(options, keep=keep), window)
+    labeller = Labeller(table, parses, WordLists.of(common_words, connectives), language)
+    columns = dict(_declared(table, label) for label in labels)
+    sets = signal_sets(table, signals, taken=[*columns, *map(table.require, adjust)])
+    for inputs in sets:
+        for column in columns:
+            inputs.refuse_label(table, column)
+    return BridgeData(table, labeller, sets, columns)
+
+
+def _declared(table: SignalTable, label: str) -> tuple[str, str]:
+    """The column and the confound in `COLUMN` or `COLUMN=frequency`."""
+    column, _, kind = label.rpartition("=")
+    if table.find(label) or not column:
+        return table.require(label), ""
+    if kind not in CONFOUNDS:
+        raise CogsigError(
+            f"{table.source} has no column {label}. To say that a label is itself a confound, "
+            f"put one of these after the =: {', '.join(CONFOUNDS)}."
+        )
+    return table.require(column), CONFOUNDS[kind]

@@ -24,11 +24,11 @@ from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folder import Plan, Run
 from cogsig_train.bridging.folds import check_seed
 from cogsig_train.bridging.labels.word_lists import ListSources
-from cogsig_train.bridging.loading import load
 from cogsig_train.bridging.planning import describe, plan_experiments
 from cogsig_train.bridging.report.figures import write_figures
 from cogsig_train.bridging.report.page import render_report
 from cogsig_train.bridging.report.tables import study_tables
+from cogsig_train.bridging.signal_sets import load
 from cogsig_train.bridging.trainer import Trainer, training
 
 SEEDS, QUICK_SEEDS, MAX_SEEDS = 3, 2, 100

@@ -31,7 +31,7 @@ from cogsig_train.bridging.folds import (
 from cogsig_train.bridging.labels.examples import Examples
 from cogsig_train.bridging.labels.tasks import TASKS, task_named
 from cogsig_train.bridging.labels.word_lists import ListSources
-from cogsig_train.bridging.loading import load
+from cogsig_train.bridging.signal_sets import load
 from cogsig_train.bridging.stacked.stack import CRF, as_network
 from cogsig_train.bridging.statistics import METRICS, mean_over_fits
 from cogsig_train.bridging.to_onnx import export_graph
