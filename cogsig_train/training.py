@@ -22,8 +22,13 @@ from cogsig_infer.text.languages import AUTO
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 from cogsig_train.checkpoints import checkpoint_folder, discard
-from cogsig_train.data.borrowing import borrowed_corpora
-from cogsig_train.data.loading import as_one, check_languages, note_language, read_corpora
+from cogsig_train.data.loading import (
+    as_one,
+    borrowed_corpora,
+    check_languages,
+    note_language,
+    read_corpora,
+)
 from cogsig_train.data.merging import Pooled, corpora_of, in_natural_units, language_of
 from cogsig_train.data.splits import held_out, without
 from cogsig_train.recipes import Recipe, choose_recipe

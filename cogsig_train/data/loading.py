@@ -1,8 +1,10 @@
-"""Read what `train` is given as one corpus or several."""
+"""Read the corpora that `train` learns from, and those that it borrows from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions
@@ -14,7 +16,10 @@ from cogsig_infer.tables import Source, find_column
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_train.data.merging import language_of, pool
-from cogsig_train.settings import NONE
+from cogsig_train.settings import NONE, RecipeSettings
+
+_MOST_SHARED = 0.05
+"""A few short sentences, such as "Yes.", are in any two corpora."""
 
 
 def read_corpora(
@@ -126,3 +131,20 @@ def _likelier_language(data: GazeTable, assumed: str) -> str | None:
 
 def as_one(corpora: Sequence[GazeTable], language: str) -> GazeTable:
     return corpora[0] if len(corpora) == 1 else pool(corpora, language)
+
+
+def borrowed_corpora(
+    data: GazeTable, names: Sequence[str | Path], settings: RecipeSettings
+) -> list[GazeTable]:
+    """The corpora that `--borrow` names, or else those that a known corpus declares as related."""
+    names = names or (data.corpus.related if data.corpus else ())
+    opened = (open_source(name, settings.reading, shared=True) for name in names if name != NONE)
+    corpora = [read_recorded(one, settings.reading) for one in opened]
+    for corpus in corpora:
+        theirs, ours = corpus.words.sentence_hashes(), data.words.sentence_hashes()
+        if max(np.isin(theirs, ours).mean(), np.isin(ours, theirs).mean()) > _MOST_SHARED:
+            raise CogsigError(
+                f"{corpus.name} shares sentences with {data.name}, so borrowing from it would "
+                "inflate the held-out scores. Borrow from corpora of other texts."
+            )
+    return corpora

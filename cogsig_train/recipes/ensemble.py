@@ -9,7 +9,7 @@ from cogsig_infer.features.transformer import LANGUAGE_MODEL
 from cogsig_infer.prediction.graphs import GRAPH
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.text.lexicons import CREDIT, shipped_lexicon
-from cogsig_train.data.borrowing import borrowed_corpora
+from cogsig_train.data.loading import borrowed_corpora
 from cogsig_train.learners.ensemble import Knowledge, fit_blend
 from cogsig_train.settings import BundleParts, RecipeSettings
 

@@ -9,8 +9,7 @@ from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.recordings.gaze_table import read_recorded
-from cogsig_train.data.borrowing import borrowed_corpora
-from cogsig_train.data.loading import as_one, read_corpora
+from cogsig_train.data.loading import as_one, borrowed_corpora, read_corpora
 from cogsig_train.data.splits import without
 from cogsig_train.settings import RecipeSettings
 

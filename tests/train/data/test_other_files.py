@@ -4,7 +4,7 @@ import pytest
 
 from cogsig_infer import CogsigError
 from cogsig_train import train
-from cogsig_train.data.borrowing import borrowed_corpora
+from cogsig_train.data.loading import borrowed_corpora
 
 
 def test_a_borrowed_table_takes_the_users_columns_encoding_and_units(
