@@ -9,7 +9,7 @@ from cogsig_infer.recordings.gaze_table import read_recorded
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_kernels.jit import always_compile
 from cogsig_train.data.merging import features_of
-from cogsig_train.data.splicing import spliced
+from cogsig_train.data.unlabelled import spliced
 from cogsig_train.learners.network_ensemble import fit_network_ensemble
 from cogsig_train.learners.student import TeacherLabels, teach
 from cogsig_train.settings import RecipeSettings

@@ -13,7 +13,7 @@ from cogsig_infer.text.lexicons import CREDIT, shipped_lexicon
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 from cogsig_train.data.merging import Pooled, in_other_languages
-from cogsig_train.data.splicing import spliced
+from cogsig_train.data.unlabelled import spliced
 from cogsig_train.learners.other_languages import shared_student
 from cogsig_train.learners.student import TeacherLabels, teach
 from cogsig_train.learners.student_graphs import student_graphs

@@ -17,7 +17,7 @@ from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.data.merging import features_of
-from cogsig_train.data.splicing import spliced
+from cogsig_train.data.unlabelled import spliced
 from cogsig_train.learners.scales import language_scales
 from cogsig_train.learners.shared_network import (
     COLUMNS,

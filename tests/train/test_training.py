@@ -16,8 +16,8 @@ from cogsig_infer.recordings.gaze_table import read_recorded
 from cogsig_infer.text.languages import LANGUAGES
 from cogsig_infer.words import Words
 from cogsig_train import train
-from cogsig_train.data.splicing import spliced
 from cogsig_train.data.splits import held_out
+from cogsig_train.data.unlabelled import spliced
 from cogsig_train.recipes import RECIPES, choose_recipe, options_of
 
 QUICK = {"recipe": "lgbm", "features": ["length"], "refit": False}
