@@ -18,8 +18,7 @@ from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
-from cogsig_train.export.bounds import bounded
-from cogsig_train.export.graph import Graph
+from cogsig_train.export.graph import Graph, bounded
 from cogsig_train.pretrained.cache import DEFAULT_ENCODER, Exported, exported
 from cogsig_train.settings import BundleParts, RecipeSettings, check_range
 

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from cogsig_infer.devices import open_session
+from cogsig_infer.measures import NATURAL_UNITS
+from cogsig_infer.recordings.gaze_table import GazeTable
 
 if TYPE_CHECKING:  # The recipes that fit only trees load no torch.
     from torch import Tensor
@@ -18,6 +20,9 @@ OPSET = 17
 _IR_VERSION = 8
 
 Shape = Sequence[int | str]
+
+# By their definitions, each measure is at least its partner. The second round builds on the first.
+_FLOORS = ({"GD": "FFD", "GPT": "FFD", "TRT": "FFD", "nFix": "fixProp"}, {"TRT": "GD", "GPT": "GD"})
 
 
 class Graph:
@@ -86,3 +91,18 @@ def check_parity(
                 raise RuntimeError(
                     f"The exported graph disagrees with its source model at shape {expected.shape}."
                 )
+
+
+def bounded(graph: Graph, gaze: str, data: GazeTable) -> str:
+    """Keep `gaze` within the recorded range, and measures in natural units coherent."""
+    lowest, highest = (edge(data.values, 0).astype(np.float32) for edge in (np.nanmin, np.nanmax))
+    # With a row for each measure, ONNX Runtime works along long rows, three times as fast.
+    rows = graph.op("Max", graph.op("Transpose", gaze), lowest[:, None])
+    rows = graph.op("Min", rows, highest[:, None])
+    natural = [name for name, unit in data.units.items() if unit == NATURAL_UNITS.get(name)]
+    for floors in _FLOORS:
+        held = {name: floor for name, floor in floors.items() if {name, floor} <= set(natural)}
+        if held:
+            partners = np.array([data.measures.index(held.get(m, m)) for m in data.measures])
+            rows = graph.op("Max", rows, graph.op("Gather", rows, partners))
+    return graph.op("Transpose", rows)

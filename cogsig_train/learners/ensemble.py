@@ -28,8 +28,7 @@ from cogsig_train.data.merging import (
     usable_features,
     word_weights,
 )
-from cogsig_train.export.bounds import bounded
-from cogsig_train.export.graph import Graph
+from cogsig_train.export.graph import Graph, bounded
 from cogsig_train.export.trees import add_trees, check_trees
 from cogsig_train.learners.ensemble_features import Projection, RichFeatures
 from cogsig_train.learners.network_ensemble import fit_network_ensemble

@@ -12,8 +12,7 @@ from cogsig_infer.prediction.student import CODES, WORD_GRAPH
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_kernels.jit import Floats
 from cogsig_kernels.spelling import SPELLING
-from cogsig_train.export.bounds import bounded
-from cogsig_train.export.graph import Graph, as_array, check_parity
+from cogsig_train.export.graph import Graph, as_array, bounded, check_parity
 from cogsig_train.learners.student import StudentNetwork, TeacherLabels
 from cogsig_train.learners.vectors import add_vectors
 
