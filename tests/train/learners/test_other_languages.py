@@ -11,7 +11,7 @@ from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
 from cogsig_train import train
 from cogsig_train.learners import shared_network, student
-from cogsig_train.learners.scales import language_scales
+from cogsig_train.learners.other_languages import language_scales
 
 UNITS = {"nFix": "fixations", "TRT": "ms", "fixProp": "proportion"}
 
