@@ -15,8 +15,7 @@ from cogsig_kernels.jit import Floats
 from cogsig_train.data.merging import Pooled, in_other_languages
 from cogsig_train.data.unlabelled import spliced
 from cogsig_train.learners.other_languages import shared_student
-from cogsig_train.learners.student import TeacherLabels, teach
-from cogsig_train.learners.student_graphs import student_graphs
+from cogsig_train.learners.student import TeacherLabels, student_graphs, teach
 from cogsig_train.learners.vectors import WordVectors, standardised
 from cogsig_train.settings import BundleParts, RecipeSettings
 

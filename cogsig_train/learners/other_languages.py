@@ -26,8 +26,7 @@ from cogsig_train.learners.shared_network import (
     fit_shared_network,
     standard_values,
 )
-from cogsig_train.learners.student import TeacherLabels, teach
-from cogsig_train.learners.student_graphs import student_graphs
+from cogsig_train.learners.student import TeacherLabels, student_graphs, teach
 from cogsig_train.learners.trees import Forest, fit_trees, predict_trees
 from cogsig_train.learners.vectors import as_bytes, standardised
 from cogsig_train.settings import BundleParts, RecipeSettings

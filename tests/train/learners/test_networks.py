@@ -11,8 +11,7 @@ from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
 from cogsig_train.export.graph import Graph, check_parity
 from cogsig_train.learners.network_ensemble import fit_network_ensemble
-from cogsig_train.learners.student import TeacherLabels, teach
-from cogsig_train.learners.student_graphs import student_graphs
+from cogsig_train.learners.student import TeacherLabels, student_graphs, teach
 from cogsig_train.learners.vectors import standardised
 from cogsig_train.settings import RecipeSettings
 
