@@ -6,8 +6,8 @@ from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.words import Words
 from cogsig_train.data.loading import borrowed_corpora
 from cogsig_train.data.unlabelled import read_text, text_credits
-from cogsig_train.learners.ensemble import Knowledge, fit_blend
 from cogsig_train.recipes import ensemble, fast
+from cogsig_train.recipes.ensemble import Knowledge, fit_blend
 from cogsig_train.recipes.fast import spliced_text, student_bundle
 from cogsig_train.settings import BundleParts, RecipeSettings
 
