@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cogsig_infer.errors import needs_training_extra
-from cogsig_train.pretrained.language_models import export_language_model
+from cogsig_train.pretrained.cache import export_language_model
 from cogsig_train.training import train
 
 if TYPE_CHECKING:

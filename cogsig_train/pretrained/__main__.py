@@ -3,7 +3,7 @@
 import sys
 
 from cogsig_infer.errors import CogsigError
-from cogsig_train.pretrained.language_models import export_language_model
+from cogsig_train.pretrained.cache import export_language_model
 
 if len(sys.argv) != 3:
     sys.exit(__doc__)

@@ -1,4 +1,4 @@
-"""Export each pretrained model once, and run it over each sentence once."""
+"""Export each pretrained model once, as a bundle, and run it over each sentence once."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cogsig_infer.bundle import MANIFEST, Bundle, Manifest, open_bundle, write_bundle
+from cogsig_infer.bundle import MANIFEST, Bundle, Manifest, check_target, open_bundle, write_bundle
 from cogsig_infer.errors import CogsigError, needs_training_extra
-from cogsig_infer.features.exports import cache_folder, identity
+from cogsig_infer.features.exports import SURPRISAL, cache_folder, identity
 from cogsig_infer.features.groups import GROUPS, Inputs
+from cogsig_infer.features.subwords import read_tokenizer
 from cogsig_infer.features.surprisal import STATES
-from cogsig_infer.features.transformer import ENCODER, LANGUAGE_MODEL
+from cogsig_infer.features.transformer import ENCODER, LANGUAGE_MODEL, TOKENIZER
+from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats, Ints
 from cogsig_train.checkpoints import digest
@@ -29,6 +31,9 @@ _STORED: dict[str, dict[str, Any]] = {
 }
 """Each group's inputs. A language model reads far more text, so its states are kept smaller."""
 _TABLE = "CREATE TABLE IF NOT EXISTS inputs (sentence, name, value, PRIMARY KEY (sentence, name))"
+
+_GPT2_SUBWORDS = {"Ġthe": 262, "Ġgazed": 50255}
+"""A model says nothing of its language, but one with GPT-2's own vocabulary is English."""
 
 
 @dataclass(frozen=True)
@@ -127,3 +132,24 @@ def exported(name: str | Path, role: str, settings: RecipeSettings) -> Exported:
         manifest = Manifest("transformer", role, "und", {}, [role], [{"name": name}], 0, {})
         write_bundle(folder, manifest, files)
     return Exported(name, role, open_bundle(folder))
+
+
+def export_language_model(name: str | Path, folder: str | Path) -> Bundle:
+    """Write a folder that gives surprisal in the bare install, and offline.
+
+    Args:
+        name: A causal model's name on the Hugging Face hub, or a folder from `save_pretrained`.
+        folder: Where to write it.
+    """
+    check_target(folder)
+    name = str(name)
+    with needs_training_extra(f"Surprisal's first run, which exports {name},"):
+        from cogsig_train.pretrained.to_onnx import export_transformer
+
+    files = export_transformer(name, SURPRISAL)
+    tokenizer = read_tokenizer(files[SURPRISAL + TOKENIZER])
+    is_english = all(tokenizer.token_to_id(piece) == at for piece, at in _GPT2_SUBWORDS.items())
+    credit = {"name": Path(name).resolve().name if Path(name).is_dir() else name}
+    language = "en" if is_english else UNLISTED
+    manifest = Manifest(SURPRISAL, SURPRISAL, language, {}, [SURPRISAL], [credit], 0, {})
+    return write_bundle(folder, manifest, files)
