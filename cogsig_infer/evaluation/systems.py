@@ -1,6 +1,6 @@
 """What is scored: a model's or a file's values for the recorded words, in the recorded units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.arrays import to_numpy
+from cogsig_infer.bundle import SENTENCES, Bundle
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.evaluation.overlap import Wordings
 from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.roles import described, measure_named
@@ -24,8 +24,12 @@ from cogsig_infer.progress import Progress
 from cogsig_infer.recordings.gaze_table import GazeTable, measure_columns
 from cogsig_infer.tables import Chunk, Source, find_column
 from cogsig_infer.tables.columns import listed
+from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import END_MARK, Words, wording
-from cogsig_kernels.jit import Doubles, Flags
+from cogsig_kernels.jit import Doubles, Flags, Hashes, Ints
+
+_TELLING_WORDS = 5
+"""A shorter piece of a sentence may well be in two corpora by chance."""
 
 SAME = "same"
 """As `--units`: predictions and recordings share a unit, whatever it is."""
@@ -33,6 +37,51 @@ _LEEWAY = 0.1
 """A regression may stray this far out of range, as a share of its median."""
 _FAR_APART = 5
 """Readers differ less than this in their means; the units that get confused differ by more."""
+
+
+@dataclass(frozen=True)
+class Wordings:
+    own: Hashes
+    """Each sentence's hash."""
+    variants: list[tuple[Ints, Hashes]]
+    """Sentences, and the hashes that they would have in another edition of their corpus."""
+
+    @staticmethod
+    def of(gold: GazeTable) -> "Wordings":
+        return Wordings(gold.words.sentence_hashes(), list(_variants(gold.words, gold.texts)))
+
+    def trained_on(self, bundle: Bundle) -> Flags | None:
+        """For each sentence; None if the bundle does not tell."""
+        if SENTENCES not in bundle.manifest.files:
+            return None
+        trained = bundle.array(SENTENCES)
+        if trained.dtype != np.uint64:
+            raise bundle.damaged(f"{SENTENCES} does not hold hashes")
+        seen = np.isin(self.own, trained)
+        for sentences, hashes in self.variants:
+            seen[sentences[np.isin(hashes, trained)]] = True
+        return seen
+
+
+def _variants(words: Words, texts: Ints | None) -> Iterator[tuple[Ints, Hashes]]:
+    # This table may call a whole passage one sentence.
+    split = split_texts(words.joined(), in_words=True)
+    pieces, owners = split.words, split.text_of_word[split.words.offsets[:-1]]
+    several = np.bincount(owners)[owners] > 1
+    telling = np.flatnonzero(several & (pieces.lengths >= _TELLING_WORDS))
+    yield owners[telling], pieces.take(telling).sentence_hashes()
+
+    # The training table may have left out first words, as Provo does.
+    long = np.flatnonzero(pieces.lengths > _TELLING_WORDS)
+    firsts = pieces.offsets[:-1]
+    halved = Words(pieces.text, np.append(np.column_stack([firsts, firsts + 1]), len(pieces)))
+    yield owners[long], halved.take(2 * long + 1).sentence_hashes()
+
+    # The training table may have called a whole passage one sentence.
+    if texts is not None:
+        opens = np.append(True, texts[1:] != texts[:-1])
+        passages = Words(words.text, words.offsets[np.append(opens, True)])
+        yield np.arange(len(texts)), passages.sentence_hashes()[np.cumsum(opens) - 1]
 
 
 @dataclass(frozen=True)

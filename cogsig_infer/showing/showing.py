@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.evaluation.overlap import Wordings
 from cogsig_infer.evaluation.systems import (
     System,
+    Wordings,
     from_model,
     in_recorded_units,
     is_own_output,
