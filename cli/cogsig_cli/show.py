@@ -44,7 +44,7 @@ def show(
 ) -> None:
     """Paint text by predicted gaze, on the terminal or as a page."""
     from cogsig_infer import Predictor, show_file
-    from cogsig_infer.showing.painting import check_page_name
+    from cogsig_infer.showing.showing import check_page_name
 
     if output not in (None, "-"):
         check_page_name(str(output))

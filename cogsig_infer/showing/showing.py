@@ -1,12 +1,14 @@
 """`show` and `show_file`: read what is to be painted, predict it, and set recordings beside it."""
 
+import html
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from cogsig_infer.atomic import new_file, refuse_overwriting
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.evaluation.systems import (
     System,
@@ -22,13 +24,15 @@ from cogsig_infer.inputs.options import RecordingOptions
 from cogsig_infer.inputs.roles import Roles, measure_named
 from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.measures import UNKNOWN
+from cogsig_infer.notes import Notes
 from cogsig_infer.prediction.predictor import Predictor, as_predictor
 from cogsig_infer.prediction.summaries import READING_TIME
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.showing.content import read_content
 from cogsig_infer.showing.layers import Layer, on_one_scale, side
-from cogsig_infer.showing.painting import Painting
+from cogsig_infer.showing.page import page
+from cogsig_infer.showing.terminal import terminal_text
 from cogsig_infer.showing.view import View
 from cogsig_infer.tables import PlainText, find_column
 from cogsig_infer.tables.columns import listed
@@ -36,8 +40,68 @@ from cogsig_infer.tables.decoding import BLOCK_BYTES
 from cogsig_infer.text.languages import AUTO
 from cogsig_models import DEFAULT
 
+_FRAME_PIXELS = 600
+
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Painting:
+    """As the last value of a notebook's cell, it displays as the page."""
+
+    view: View
+    _notes: Notes
+    source: Path | None = None
+    """The file that it was read from, which `save` will not replace."""
+
+    @property
+    def notes(self) -> list[str]:
+        """How the input was read, and what the viewer should know, which the page shows too."""
+        return self._notes.lines
+
+    def html(self) -> str:
+        """One page that needs no other file and no network."""
+        return page(self.view)
+
+    def text(self, width: int = 80, colour: bool = False) -> str:
+        """For a terminal: in colour, or else with a bar under each word.
+
+        Args:
+            width: Of a line, in columns.
+            colour: Whether to use the terminal's 256 colours.
+        """
+        return terminal_text(self.view, width, colour)
+
+    def save(self, target: str | Path) -> None:
+        """Write the page.
+
+        Args:
+            target: An `.html` file.
+        """
+        check_page_name(target)
+        refuse_overwriting(target, [self.source])
+        with new_file(target) as draft:
+            draft.write_bytes(self.html().encode(errors="replace"))
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<Painting of {len(self.view.words):,} words by {self.view.measure}>"
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, neither the notebook's styles nor another painting's reach it.
+        return (
+            f'<iframe title="Predicted gaze" sandbox="allow-scripts" width="100%" '
+            f'height="{_FRAME_PIXELS}" style="border:0" srcdoc="{html.escape(self.html())}">'
+            "</iframe>"
+        )
+
+
+def check_page_name(target: str | Path) -> None:
+    if Path(target).suffix.lower() not in (".html", ".htm"):
+        raise CogsigError(f"{target} is to be a page, so end its name in .html.")
 
 
 def show(
