@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFE, mutual_info_classif
 from sklearn.linear_model import LogisticRegression
 
-from cogsig_infer.bridge.scaling import Scaling
+from cogsig_infer.bridge.model import Scaling
 from cogsig_infer.features.spelling import spell
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.text.lexicons import shipped_lexicon

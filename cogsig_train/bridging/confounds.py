@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from sklearn.feature_selection import f_classif
 
 from cogsig_infer.arrays import to_numpy
-from cogsig_infer.bridge.scaling import Scaling
+from cogsig_infer.bridge.model import Scaling
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words

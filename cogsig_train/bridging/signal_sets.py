@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cogsig_infer.arrays import to_arrow, to_numpy
-from cogsig_infer.bridge.scaling import Scaling
+from cogsig_infer.bridge.model import Scaling
 from cogsig_infer.bridge.signals import SIGNAL_SETS, SignalTable, read_signals
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions

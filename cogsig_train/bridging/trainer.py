@@ -15,7 +15,7 @@ import torch
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from cogsig_infer.bridge.scaling import Scaling
+from cogsig_infer.bridge.model import Scaling
 from cogsig_infer.devices import Device, thread_count
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.words import offsets_of

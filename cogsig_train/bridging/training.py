@@ -7,8 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from cogsig_infer.bridge.model import GRAPH, TRANSITIONS
-from cogsig_infer.bridge.scaling import Scaling
+from cogsig_infer.bridge.model import GRAPH, TRANSITIONS, Scaling
 from cogsig_infer.bridge.signals import ZUCO, SignalTable
 from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
 from cogsig_infer.corpora import CORPORA
