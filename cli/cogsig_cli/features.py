@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from cogsig_cli import options
-from cogsig_cli.recipe_options import PAPER
 from cogsig_cli.terminal import notice, print_notes, print_table, progress_bar
+from cogsig_cli.train import PAPER
 
 
 @options.takes(options.READING | PAPER)

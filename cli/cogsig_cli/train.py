@@ -8,9 +8,28 @@ import typer
 
 from cogsig_cli import bridge, options
 from cogsig_cli.info import print_scores
-from cogsig_cli.recipe_options import FEATURES, PAPER, STUDENT_AND_ENSEMBLE
+from cogsig_cli.options import optional
 from cogsig_cli.terminal import notice, print_notes, progress_bar
 from cogsig_models import BUNDLED
+
+# Options that only some gaze recipes take. Their defaults and limits are in each recipe's
+# `Options`, which is too slow to import for `--help`.
+STUDENT_AND_ENSEMBLE = {
+    "text": optional(list[str], "FILE", "More text, without gaze, to distil on."),
+    "language_model": optional(str, "NAME|DIR", "The ensemble's causal model: GPT-2, or none."),
+    "borrow": optional(list[str], "DATA", "Other corpora for the ensemble to draw on, or none."),
+}
+FEATURES = {
+    "features": optional(list[str], "A,B", "By default word_id,length,syllables,encoder."),
+}
+PAPER = {
+    "encoder": optional(str, "NAME|DIR", "A Hugging Face encoder; by default bert-base-uncased."),
+    "tune": optional(int, "N", "Try N sets of parameters for each measure."),
+    "epochs": optional(int, "N", "The most epochs for a network; by default 100."),
+    "context": optional(int, "K", "Words in each of the CNN's windows; by default 10."),
+    "filters": optional(int, "N", "The CNN's width; by default 64."),
+    "pooling": optional(Literal["average", "max"], None, "The CNN's pooling; by default average."),
+}
 
 
 @options.takes(options.READING | STUDENT_AND_ENSEMBLE | FEATURES | PAPER)

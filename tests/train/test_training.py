@@ -9,7 +9,7 @@ import pytest
 import wordfreq
 from scipy import stats
 
-from cogsig_cli import recipe_options
+from cogsig_cli.train import FEATURES, PAPER, STUDENT_AND_ENSEMBLE
 from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.bundle import open_bundle
 from cogsig_infer.recordings.gaze_table import read_recorded
@@ -112,7 +112,7 @@ def test_tables_share_one_language(made_up, tmp_path):
 
 
 def test_the_command_has_each_recipes_options_and_no_others():
-    declared = recipe_options.STUDENT_AND_ENSEMBLE | recipe_options.FEATURES | recipe_options.PAPER
+    declared = STUDENT_AND_ENSEMBLE | FEATURES | PAPER
     assert set(declared) == {option for recipe in RECIPES for option in options_of(recipe)}
 
 
