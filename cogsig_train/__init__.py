@@ -10,10 +10,10 @@ from cogsig_train.training import train
 if TYPE_CHECKING:
     from cogsig_train.bridging.study import open_study, run_study
     from cogsig_train.bridging.training import train_bridge
-    from cogsig_train.encoders.comparison import compare_features
+    from cogsig_train.comparison import compare_features
 
 _LOADED_ON_USE = {
-    "compare_features": "encoders.comparison",
+    "compare_features": "comparison",
     "open_study": "bridging.study",
     "run_study": "bridging.study",
     "train_bridge": "bridging.training",

@@ -17,8 +17,8 @@ from cogsig_infer.recordings.gaze_table import read_recorded
 from cogsig_infer.text import parses
 from cogsig_train import train
 from cogsig_train.choudhary.tuning import Span, tuned
+from cogsig_train.comparison import PAPER_SETS, compare_features
 from cogsig_train.data.splits import held_out, validation_split
-from cogsig_train.encoders.comparison import PAPER_SETS, compare_features
 from cogsig_train.recipes import ann, choose_recipe, lgbm
 from cogsig_train.settings import RecipeSettings
 

@@ -1,1 +1,0 @@
-"""Compare sets of features for the recipes that read a pretrained encoder."""
