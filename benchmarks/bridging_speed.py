@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from plain_bridge import BridgeNetwork
 from timing import call
 from torch.nn.utils.rnn import pad_sequence
 
@@ -24,7 +25,7 @@ from cogsig_train.bridging.fitting import Sentences, Settings
 from cogsig_train.bridging.folds import FOLDS, cross_validation, whole
 from cogsig_train.bridging.labels.examples import Labeller
 from cogsig_train.bridging.labels.tasks import TASKS
-from cogsig_train.bridging.network import BridgeNetwork, NetworkShape, word_mask
+from cogsig_train.bridging.network import NetworkShape, word_mask
 from cogsig_train.bridging.trainer import Trial, training
 from cogsig_train.bridging.training import train_bridge
 

@@ -12,11 +12,10 @@ from torch import Tensor
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Floats, Ints
 from cogsig_kernels.lstm import new_tape
-from cogsig_train.bridging.network import NetworkShape, word_mask
+from cogsig_train.bridging.network import NetworkShape, Weights, word_mask
 from cogsig_train.bridging.stacked.stack import Stack, initial_weights
 from cogsig_train.hardware import replayed
 
-Weights = dict[str, Floats]
 _BETAS = (0.9, 0.99)
 _DECAYING = ("attention_weight", "lstm", "head.weight")
 _MAX_GRADIENT_NORM = 5.0

@@ -1,4 +1,4 @@
-"""A `BridgeNetwork` as an ONNX graph, for sentences of any length."""
+"""A trained bridge as an ONNX graph, for sentences of any length."""
 
 import numpy as np
 import torch
@@ -6,22 +6,23 @@ from onnx import TensorProto
 
 from cogsig_kernels.jit import Floats
 from cogsig_kernels.lstm import HIDDEN
-from cogsig_train.bridging.network import BridgeNetwork, word_mask
+from cogsig_train.bridging.network import NetworkShape, Weights, word_mask
+from cogsig_train.bridging.stacked.stack import ATTENTION, Stack
 from cogsig_train.export.graph import Graph, as_array, check_parity
 
 _ONNX_GATES = [0, 3, 1, 2]
 """ONNX has input, output, forget, candidate; torch has input, forget, candidate, output."""
 
 
-def export_graph(network: BridgeNetwork) -> bytes:
-    """A bridge bundle's graph, checked against `network` on mixed lengths."""
-    shape, graph = network.shape, Graph()
+def export_graph(shape: NetworkShape, weights: Weights) -> bytes:
+    """A bridge bundle's graph, checked against the network in torch on mixed lengths."""
+    graph = Graph()
     signals = graph.input("signals", ["words", "sentences", shape.signals])
     lengths = graph.input("lengths", ["sentences"], np.int32)
-    attention = _attention(graph, network, signals, lengths)
+    attention = _attention(graph, weights, signals, lengths)
     states = graph.op("Mul", signals, attention)
     if shape.encoder:
-        states = _encoded(graph, network, states, lengths)
+        states = _encoded(graph, weights["lstm"], states, lengths)
     else:
         states = graph.op("Unsqueeze", states, _ints(1))
     # From here on, states are words × directions × sentences × features.
@@ -33,21 +34,22 @@ def export_graph(network: BridgeNetwork) -> bytes:
         highest = graph.op("ReduceMax", graph.op("Unsqueeze", masked, _ints(0)), axes=[1])
         states = graph.op("Squeeze", highest, _ints(0))
     states = graph.op("Reshape", graph.op("Transpose", states, perm=[0, 2, 1, 3]), _ints(0, 0, -1))
-    product = graph.op("MatMul", states, as_array(network.head.weight.T))
-    scores = graph.op("Add", product, as_array(network.head.bias))
+    product = graph.op("MatMul", states, weights["head.weight"].T)
+    scores = graph.op("Add", product, weights["head.bias"])
     if shape.per_word:
         graph.output("scores", scores, ["words", "sentences", shape.classes])
     else:
         graph.output("scores", graph.op("Squeeze", scores, _ints(0)), ["sentences", shape.classes])
     graph.output("attention", attention, ["sentences", shape.signals])
     content = graph.serialize()
-    _check(content, network)
+    _check(content, shape, weights)
     return content
 
 
-def _attention(graph: Graph, network: BridgeNetwork, signals: str, lengths: str) -> str:
+def _attention(graph: Graph, weights: Weights, signals: str, lengths: str) -> str:
     """`network.feature_attention`, with all windows at once."""
-    width, window = network.shape.signals, _ints(network.shape.window)
+    weight, bias, vector = (weights[name] for name in ATTENTION)
+    width, window = len(weight), _ints(weight.shape[1])
     words = _size(graph, signals)
     span = graph.op("Min", words, window)
     windows = graph.op("Div", graph.op("Add", words, window - 1), window)
@@ -56,12 +58,10 @@ def _attention(graph: Graph, network: BridgeNetwork, signals: str, lengths: str)
         "Pad", signals, graph.op("Concat", _ints(0, 0, 0), spare, _ints(0, 0), axis=0)
     )
     cut = graph.op("Reshape", padded, graph.op("Concat", windows, span, _ints(-1), axis=0))
-    weight = graph.op("Slice", as_array(network.attention_weight), _ints(0), span, _ints(1))
-    mixed = graph.op(
-        "Add", graph.op("MatMul", weight, cut), as_array(network.attention_bias[:, None])
-    )
+    used = graph.op("Slice", weight, _ints(0), span, _ints(1))
+    mixed = graph.op("Add", graph.op("MatMul", used, cut), bias[:, None])
     squashed = graph.op("Reshape", graph.op("Tanh", mixed), _ints(-1, width))
-    summed = graph.op("MatMul", squashed, as_array(network.attention_vector[:, None]))
+    summed = graph.op("MatMul", squashed, vector[:, None])
     logits = graph.op("Reshape", summed, graph.op("Concat", windows, _ints(width, -1), axis=0))
     starts = graph.op("Mul", _range(graph, windows), window)
     inside = graph.op(
@@ -73,13 +73,13 @@ def _attention(graph: Graph, network: BridgeNetwork, signals: str, lengths: str)
     return graph.op("Softmax", graph.op("Transpose", mean), axis=1)
 
 
-def _encoded(graph: Graph, network: BridgeNetwork, states: str, lengths: str) -> str:
-    def both_ways(name: str) -> Floats:
-        ways = [getattr(network.lstm, f"{name}_l0{way}") for way in ("", "_reverse")]
-        return as_array(torch.stack(ways).unflatten(1, (4, HIDDEN))[:, _ONNX_GATES].flatten(1, 2))
-
-    biases = np.concatenate([both_ways("bias_ih"), both_ways("bias_hh")], 1)
-    weights = both_ways("weight_ih"), both_ways("weight_hh"), biases
+def _encoded(graph: Graph, lstm: Floats, states: str, lengths: str) -> str:
+    """The Bi-LSTM. `lstm` is directions × (last state, signals, bias) × gates."""
+    by_gate = lstm.swapaxes(1, 2).reshape(2, 4, HIDDEN, -1)
+    rows = by_gate[:, _ONNX_GATES].reshape(2, 4 * HIDDEN, -1)
+    # ONNX adds up two biases for each gate, so the second is zero.
+    biases = np.pad(rows[..., -1], ((0, 0), (0, 4 * HIDDEN)))
+    weights = rows[..., HIDDEN:-1], rows[..., :HIDDEN], biases
     return graph.op(
         "LSTM", states, *weights, lengths, direction="bidirectional", hidden_size=HIDDEN
     )
@@ -108,23 +108,17 @@ def _float(value: float) -> Floats:
     return np.array(value, np.float32)
 
 
-@torch.no_grad()
-def _check(graph: bytes, network: BridgeNetwork) -> None:
-    shape, random, cases = network.shape, torch.Generator().manual_seed(0), []
-    for sizes in (
-        [1],
-        [3, 1, 2],
-        [shape.window, 1],
-        [1, 2 * shape.window + 3, shape.window + 1],
-    ):
+def _check(graph: bytes, shape: NetworkShape, weights: Weights) -> None:
+    """Sentences of one word, of exactly one window, and of several windows are the edge cases."""
+    stack = Stack(shape, {name: torch.from_numpy(one)[None] for name, one in weights.items()})
+    random, window, cases = torch.Generator().manual_seed(0), shape.window, []
+    for sizes in ([1], [3, 2, 1], [window, 1], [2 * window + 3, window + 1, 1]):
         lengths = torch.tensor(sizes)
         signals = torch.randn(len(sizes), max(sizes), shape.signals, generator=random)
         signals *= word_mask(lengths, max(sizes))[..., None]
-        scores, attention = network(signals, lengths)
-        inputs = {
-            "signals": as_array(signals.transpose(0, 1)),
-            "lengths": np.array(sizes, np.int32),
-        }
-        expected = scores.transpose(0, 1) if shape.per_word else scores
-        cases.append((inputs, [as_array(expected), as_array(attention)]))
+        scores, attention = (
+            as_array(one[0]) for one in stack.forward(signals[None], lengths[None])
+        )
+        inputs = {"signals": as_array(signals).swapaxes(0, 1), "lengths": np.array(sizes, np.int32)}
+        cases.append((inputs, [scores.swapaxes(0, 1) if shape.per_word else scores, attention]))
     check_parity(graph, cases)

@@ -31,7 +31,7 @@ from cogsig_train.bridging.labels.examples import Examples
 from cogsig_train.bridging.labels.tasks import TASKS, task_named
 from cogsig_train.bridging.labels.word_lists import ListSources
 from cogsig_train.bridging.signal_sets import load
-from cogsig_train.bridging.stacked.stack import CRF, as_network
+from cogsig_train.bridging.stacked.stack import CRF
 from cogsig_train.bridging.statistics import METRICS, mean_over_fits
 from cogsig_train.bridging.to_onnx import export_graph
 from cogsig_train.bridging.trainer import Trial, training
@@ -121,7 +121,7 @@ def train_bridge(
 
     shape = final.trial.shape
     seen = table.words.sentence_of_word[examples.rows]
-    files = {GRAPH: export_graph(as_network(shape, final.weights))}
+    files = {GRAPH: export_graph(shape, final.weights)}
     if table.has_words:
         files[SENTENCES] = array_bytes(np.unique(table.words.sentence_hashes()[seen]))
     if shape.per_word:

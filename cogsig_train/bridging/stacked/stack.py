@@ -12,8 +12,8 @@ from torch import Tensor
 from cogsig_kernels.jit import Floats
 from cogsig_kernels.lstm import GATES, HIDDEN, Tape
 from cogsig_train.bridging.network import (
-    BridgeNetwork,
     NetworkShape,
+    Weights,
     feature_attention,
     max_pool,
     sentence_losses,
@@ -27,14 +27,15 @@ CRF = ("crf.start_transitions", "crf.transitions", "crf.end_transitions")
 
 def initial_weights(
     shape: NetworkShape, forget_bias: float, random: np.random.Generator
-) -> dict[str, Floats]:
-    """One network's weights, drawn as `BridgeNetwork` draws them but for the forget gates."""
+) -> Weights:
+    """One network's first weights, drawn as torch's layers draw them but for the forget gates."""
     width, classes = shape.signals, shape.classes
 
     def uniform(bound: float, *sizes: int) -> Floats:
         return random.uniform(-bound, bound, sizes).astype(np.float32)
 
     weights = {
+        # Attention starts flat, so that whatever it prefers was learnt and not drawn.
         "attention_weight": np.zeros((width, shape.window), np.float32),
         "attention_bias": np.zeros(width, np.float32),
         "attention_vector": np.full(width, 1 / width, np.float32),
@@ -50,21 +51,6 @@ def initial_weights(
     return weights
 
 
-def as_network(shape: NetworkShape, weights: dict[str, Floats]) -> BridgeNetwork:
-    """One network's weights in the plain module."""
-    state = {name: torch.from_numpy(values) for name, values in weights.items()}
-    if shape.encoder:
-        for suffix, matrix in zip(("_l0", "_l0_reverse"), state.pop("lstm"), strict=True):
-            state[f"lstm.weight_hh{suffix}"] = matrix[:HIDDEN].T
-            state[f"lstm.weight_ih{suffix}"] = matrix[HIDDEN:-1].T
-            state[f"lstm.bias_ih{suffix}"] = matrix[-1]
-            state[f"lstm.bias_hh{suffix}"] = torch.zeros(GATES)
-    with torch.random.fork_rng(devices=[]):
-        network = BridgeNetwork(shape)
-    network.load_state_dict(state)
-    return network.eval()
-
-
 @dataclass(frozen=True)
 class Stack:
     shape: NetworkShape
@@ -73,7 +59,11 @@ class Stack:
     """Room for the CPU's kernels to reuse, since fresh pages cost as much as the arithmetic."""
 
     def forward(self, signals: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """As `BridgeNetwork.forward`. Each model's sentences must come longest first."""
+        """Class scores for each sentence, or each word, and each sentence's attention.
+
+        `signals` is models × sentences × words × signals, padded with zeros. Each model's sentences
+        must come longest first.
+        """
         shape, weights = self.shape, self.weights
         if shape.attention:
             gains = feature_attention(signals, lengths, *(weights[name] for name in ATTENTION))
@@ -90,7 +80,7 @@ class Stack:
         return scores.unflatten(1, states.shape[1:3]) if shape.per_word else scores, gains
 
     def losses(self, signals: Tensor, lengths: Tensor, labels: Tensor) -> Tensor:
-        """Each model's `BridgeNetwork.loss`."""
+        """Each model's mean loss, over its sentences or, with a CRF, over its words."""
         scores, _ = self.forward(signals, lengths)
         if self.shape.per_word:
             crf = (self.weights[name] for name in CRF)

@@ -35,6 +35,12 @@ def simulation(examples):
     return SimpleNamespace(**runpy.run_path(examples.parent / "benchmarks" / "bridging_effects.py"))
 
 
+@pytest.fixture(scope="session")
+def as_network(examples):
+    """Puts a network's weights into the plain torch module, which is the independent answer."""
+    return runpy.run_path(examples.parent / "benchmarks" / "plain_bridge.py")["as_network"]
+
+
 @pytest.fixture
 def frame(synthetic):
     return pd.read_csv(synthetic)

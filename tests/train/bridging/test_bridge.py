@@ -16,7 +16,8 @@ from cogsig_infer import Bridge, CogsigError
 from cogsig_infer.bridge.model import GRAPH, TRANSITIONS
 from cogsig_infer.bridge.signals import EEG, EYE, read_signals
 from cogsig_infer.bundle import array_bytes, open_bundle, write_bundle
-from cogsig_train.bridging.network import BridgeNetwork, NetworkShape, word_mask
+from cogsig_train.bridging.network import NetworkShape, word_mask
+from cogsig_train.bridging.stacked.stack import initial_weights
 from cogsig_train.bridging.to_onnx import export_graph
 from cogsig_train.bridging.training import train_bridge
 
@@ -84,12 +85,17 @@ def test_no_real_sentence_is_mistaken_for_another_scale(zuco_bridge):
 @pytest.mark.parametrize("per_word", [False, True])
 @pytest.mark.parametrize("encoder", [True, False])
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_the_runtime_equals_torch_on_mixed_lengths(per_word, encoder, device, trained, tmp_path):
+def test_the_runtime_equals_torch_on_mixed_lengths(
+    per_word, encoder, device, trained, as_network, tmp_path
+):
     torch.manual_seed(0)
-    network = BridgeNetwork(NetworkShape(17, 3, 9, per_word, encoder=encoder)).requires_grad_(False)
-    for weights in network.parameters():
-        weights.normal_(0, 0.6)
-    files = {GRAPH: export_graph(network)}
+    shape, random = NetworkShape(17, 3, 9, per_word, encoder=encoder), np.random.default_rng(0)
+    weights = {
+        name: random.normal(0, 0.6, first.shape).astype("f4")
+        for name, first in initial_weights(shape, 0, random).items()
+    }
+    network = as_network(shape, weights).requires_grad_(False)
+    files = {GRAPH: export_graph(shape, weights)}
     if per_word:
         crf = network.crf
         rows = np.vstack([crf.start_transitions, crf.transitions, crf.end_transitions])

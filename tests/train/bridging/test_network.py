@@ -17,7 +17,7 @@ from cogsig_train.bridging.network import (
     word_mask,
 )
 from cogsig_train.bridging.stacked import crf, lstm, stack
-from cogsig_train.bridging.stacked.stack import Stack, as_network, initial_weights
+from cogsig_train.bridging.stacked.stack import Stack, initial_weights
 
 PLAIN = NetworkShape(signals=5, classes=3, window=4)
 SHAPES = [
@@ -68,7 +68,7 @@ def test_focal_loss_discounts_by_the_squared_doubt():
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("path", [*DEVICES, "the GPU's code on the CPU"])
-def test_stack_has_the_plain_networks_losses_and_gradients(shape, path, monkeypatch):
+def test_stack_has_the_plain_networks_losses_and_gradients(shape, path, as_network, monkeypatch):
     device = "cuda" if path == "cuda" else "cpu"
     if path not in ("cpu", "cuda"):
         monkeypatch.setattr(stack, "encode", lambda *given: lstm.encode_in_torch(*given[:-1]))
@@ -115,7 +115,7 @@ def test_a_tied_maximum_passes_its_gradient_once():
     torch.testing.assert_close(*found)
 
 
-def test_training_is_torchs_adamw_on_the_plain_network():
+def test_training_is_torchs_adamw_on_the_plain_network(as_network):
     shape = replace(PLAIN, encoder=False)
     fit, settings = random_fit(shape, 0, sentences=8), Settings(batch=8, rate=0.05, decay=0.3)
     (found,) = fit_stack(shape, [fit], 6, settings, CPU)
