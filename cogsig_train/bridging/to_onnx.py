@@ -24,22 +24,22 @@ def export_graph(shape: NetworkShape, weights: Weights) -> bytes:
     if shape.encoder:
         states = _encoded(graph, weights["lstm"], states, lengths)
     else:
-        states = graph.op("Unsqueeze", states, _ints(1))
+        states = graph.op("Unsqueeze", states, [1])
     # From here on, states are words × directions × sentences × features.
     if not shape.per_word:
         inside = graph.op("Less", _range(graph, _size(graph, signals)), _as_ints(graph, lengths))
-        penalty = graph.op("Where", inside, _float(0), _float(-1e30))
-        masked = graph.op("Add", states, graph.op("Unsqueeze", penalty, _ints(1, 3)))
+        penalty = graph.op("Where", inside, 0.0, -1e30)
+        masked = graph.op("Add", states, graph.op("Unsqueeze", penalty, [1, 3]))
         # ONNX Runtime reduces a middle axis twice as fast as the first.
-        highest = graph.op("ReduceMax", graph.op("Unsqueeze", masked, _ints(0)), axes=[1])
-        states = graph.op("Squeeze", highest, _ints(0))
-    states = graph.op("Reshape", graph.op("Transpose", states, perm=[0, 2, 1, 3]), _ints(0, 0, -1))
+        highest = graph.op("ReduceMax", graph.op("Unsqueeze", masked, [0]), axes=[1])
+        states = graph.op("Squeeze", highest, [0])
+    states = graph.op("Reshape", graph.op("Transpose", states, perm=[0, 2, 1, 3]), [0, 0, -1])
     product = graph.op("MatMul", states, weights["head.weight"].T)
     scores = graph.op("Add", product, weights["head.bias"])
     if shape.per_word:
         graph.output("scores", scores, ["words", "sentences", shape.classes])
     else:
-        graph.output("scores", graph.op("Squeeze", scores, _ints(0)), ["sentences", shape.classes])
+        graph.output("scores", graph.op("Squeeze", scores, [0]), ["sentences", shape.classes])
     graph.output("attention", attention, ["sentences", shape.signals])
     content = graph.serialize()
     _check(content, shape, weights)
@@ -49,27 +49,25 @@ def export_graph(shape: NetworkShape, weights: Weights) -> bytes:
 def _attention(graph: Graph, weights: Weights, signals: str, lengths: str) -> str:
     """`network.feature_attention`, with all windows at once."""
     weight, bias, vector = (weights[name] for name in ATTENTION)
-    width, window = len(weight), _ints(weight.shape[1])
+    width, window = weight.shape
     words = _size(graph, signals)
-    span = graph.op("Min", words, window)
-    windows = graph.op("Div", graph.op("Add", words, window - 1), window)
+    span = graph.op("Min", words, [window])
+    windows = graph.op("Div", graph.op("Add", words, [window - 1]), [window])
     spare = graph.op("Sub", graph.op("Mul", windows, span), words)
-    padded = graph.op(
-        "Pad", signals, graph.op("Concat", _ints(0, 0, 0), spare, _ints(0, 0), axis=0)
-    )
-    cut = graph.op("Reshape", padded, graph.op("Concat", windows, span, _ints(-1), axis=0))
-    used = graph.op("Slice", weight, _ints(0), span, _ints(1))
+    padded = graph.op("Pad", signals, graph.op("Concat", [0, 0, 0], spare, [0, 0], axis=0))
+    cut = graph.op("Reshape", padded, graph.op("Concat", windows, span, [-1], axis=0))
+    used = graph.op("Slice", weight, [0], span, [1])
     mixed = graph.op("Add", graph.op("MatMul", used, cut), bias[:, None])
-    squashed = graph.op("Reshape", graph.op("Tanh", mixed), _ints(-1, width))
+    squashed = graph.op("Reshape", graph.op("Tanh", mixed), [-1, width])
     summed = graph.op("MatMul", squashed, vector[:, None])
-    logits = graph.op("Reshape", summed, graph.op("Concat", windows, _ints(width, -1), axis=0))
-    starts = graph.op("Mul", _range(graph, windows), window)
+    logits = graph.op("Reshape", summed, graph.op("Concat", windows, [width, -1], axis=0))
+    starts = graph.op("Mul", _range(graph, windows), [window])
     inside = graph.op(
         "Cast", graph.op("Less", starts, _as_ints(graph, lengths)), to=TensorProto.FLOAT
     )
-    shares = graph.op("Div", inside, graph.op("ReduceSum", inside, _ints(0)))
-    weighted = graph.op("Mul", logits, graph.op("Unsqueeze", shares, _ints(1)))
-    mean = graph.op("ReduceSum", weighted, _ints(0), keepdims=0)
+    shares = graph.op("Div", inside, graph.op("ReduceSum", inside, [0]))
+    weighted = graph.op("Mul", logits, graph.op("Unsqueeze", shares, [1]))
+    mean = graph.op("ReduceSum", weighted, [0], keepdims=0)
     return graph.op("Softmax", graph.op("Transpose", mean), axis=1)
 
 
@@ -91,21 +89,13 @@ def _size(graph: Graph, value: str) -> str:
 
 def _range(graph: Graph, size: str) -> str:
     """0, 1, … as a column."""
-    stop = graph.op("Squeeze", size, _ints(0))
-    numbers = graph.op("Range", np.array(0, np.int64), stop, np.array(1, np.int64))
-    return graph.op("Unsqueeze", numbers, _ints(1))
+    stop = graph.op("Squeeze", size, [0])
+    numbers = graph.op("Range", 0, stop, 1)
+    return graph.op("Unsqueeze", numbers, [1])
 
 
 def _as_ints(graph: Graph, value: str) -> str:
     return graph.op("Cast", value, to=TensorProto.INT64)
-
-
-def _ints(*values: int) -> np.ndarray:
-    return np.array(values, np.int64)
-
-
-def _float(value: float) -> Floats:
-    return np.array(value, np.float32)
 
 
 def _check(graph: bytes, shape: NetworkShape, weights: Weights) -> None:

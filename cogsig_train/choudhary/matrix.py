@@ -109,10 +109,10 @@ class FeatureMatrix:
         if name == ENCODER:
             return ENCODER
         if FEATURES[name] == WORD:
-            return graph.op("Gather", WORD, np.array([surface.COLUMNS.index(name)]), axis=1)
+            return graph.op("Gather", WORD, [surface.COLUMNS.index(name)], axis=1)
         place = syntax.COLUMNS.index(name)
         # A column for each label met in training; one that was not sets none of them.
-        labels = graph.op("Gather", PARSER, np.array([place]), axis=1)
+        labels = graph.op("Gather", PARSER, [place], axis=1)
         matches = graph.op("Equal", labels, np.unique(self.inputs[PARSER][:, place]))
         return graph.op("Cast", matches, to=TensorProto.FLOAT)
 

@@ -164,7 +164,7 @@ def _add_networks(
 ) -> str:
     around = graph.input(NEIGHBOURS, ["rows", 2 * reach + 1], np.int64)
     # Row -1, which stands for a place off the sentence, is this last row of zeros.
-    contexts = graph.op("Gather", graph.op("Pad", matrix, np.array([0, 0, 1, 0])), around)
+    contexts = graph.op("Gather", graph.op("Pad", matrix, [0, 0, 1, 0]), around)
     example = torch.zeros(2, 2 * reach + 1, columns)
     each = [add_network(graph, one.network, contexts, example) for one in trained]
     outputs = graph.op("Concat", *each, axis=1)

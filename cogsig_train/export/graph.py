@@ -20,6 +20,8 @@ OPSET = 17
 _IR_VERSION = 8
 
 Shape = Sequence[int | str]
+Operand = str | NDArray[np.generic] | float | Sequence[int]
+"""A value's name, or a constant. Python's own integers become int64, and its floats float32."""
 
 # By their definitions, each measure is at least its partner. The second round builds on the first.
 _FLOORS = ({"GD": "FFD", "GPT": "FFD", "TRT": "FFD", "nFix": "fixProp"}, {"TRT": "GD", "GPT": "GD"})
@@ -38,18 +40,19 @@ class Graph:
         self._inputs.append(_described(name, shape, dtype))
         return name
 
-    def output(self, name: str, value: str, shape: Shape, dtype: type = np.float32) -> None:
+    def output(self, name: str, value: str, shape: Shape) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
-        self._outputs.append(_described(name, shape, dtype))
+        self._outputs.append(_described(name, shape, np.float32))
 
-    def op(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        """Add a node and return its first output. Arrays among `inputs` become weights."""
+    def op(self, operator: str, *inputs: Operand, **attributes: Any) -> str:
+        """Add a node and return its first output. Constants among `inputs` become weights."""
         names = [item if isinstance(item, str) else self._weight(item) for item in inputs]
         result = f"{operator}_{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [result], **attributes))
         return result
 
-    def _weight(self, array: NDArray[Any]) -> str:
+    def _weight(self, constant: Operand) -> str:
+        array = np.asarray(constant, np.float32 if isinstance(constant, float) else None)
         name = f"weight_{len(self._weights)}"
         self._weights.append(numpy_helper.from_array(array, name))
         return name
@@ -103,6 +106,6 @@ def bounded(graph: Graph, gaze: str, data: GazeTable) -> str:
     for floors in _FLOORS:
         held = {name: floor for name, floor in floors.items() if {name, floor} <= set(natural)}
         if held:
-            partners = np.array([data.measures.index(held.get(m, m)) for m in data.measures])
+            partners = [data.measures.index(held.get(m, m)) for m in data.measures]
             rows = graph.op("Max", rows, graph.op("Gather", rows, partners))
     return graph.op("Transpose", rows)

@@ -1,5 +1,6 @@
 """The ensemble's features, as part of its ONNX graph, so that training runs the very same code."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,7 @@ from cogsig_infer.features.transformer import LANGUAGE_MODEL
 from cogsig_infer.prediction.head import NEIGHBOURS
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
-from cogsig_train.export.graph import Graph
+from cogsig_train.export.graph import Graph, Operand
 from cogsig_train.learners.one_cycle import mean_and_spread
 from cogsig_train.learners.vectors import add_vectors
 
@@ -89,25 +90,25 @@ class RichFeatures:
         return graph.op("Concat", own, near, beside, means, axis=1)
 
 
-def _columns(graph: Graph, matrix: str, which: Any) -> str:
-    return graph.op("Gather", matrix, np.array(which, np.int64), axis=1)
+def _columns(graph: Graph, matrix: str, which: Operand) -> str:
+    return graph.op("Gather", matrix, which, axis=1)
 
 
 def _association(graph: Graph, features: str, reading: str) -> str:
     """Pointwise mutual information with the words before: the bits that they save."""
     zipf = _columns(graph, features, [FEATURES.index("zipf")])
-    nine, bits = np.array(9, np.float32), np.array(np.log2(10), np.float32)
-    alone = graph.op("Mul", graph.op("Sub", nine, zipf), bits)
+    # A Zipf frequency is log10 of the count in 10^9 words, so this is -log2 of the probability.
+    alone = graph.op("Mul", graph.op("Sub", 9.0, zipf), math.log2(10))
     return graph.op("Sub", alone, _columns(graph, reading, [COLUMNS.index("surprisal")]))
 
 
 def _around(graph: Graph, values: str, neighbours: str) -> str:
     """The neighbours' values. Row -1, which stands for no word, is a row of zeros."""
-    return graph.op("Gather", graph.op("Pad", values, np.array([0, 0, 1, 0])), neighbours)
+    return graph.op("Gather", graph.op("Pad", values, [0, 0, 1, 0]), neighbours)
 
 
 def _mean_around(graph: Graph, values: str, neighbours: str) -> str:
-    present = graph.op("GreaterOrEqual", neighbours, np.array(0))
-    count = graph.op("ReduceSum", graph.op("Cast", present, to=TensorProto.FLOAT), np.array([1]))
-    total = graph.op("ReduceSum", _around(graph, values, neighbours), np.array([1]), keepdims=0)
+    present = graph.op("GreaterOrEqual", neighbours, 0)
+    count = graph.op("ReduceSum", graph.op("Cast", present, to=TensorProto.FLOAT), [1])
+    total = graph.op("ReduceSum", _around(graph, values, neighbours), [1], keepdims=0)
     return graph.op("Div", total, count)

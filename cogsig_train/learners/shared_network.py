@@ -94,10 +94,9 @@ class SharedNetwork(nn.Module):
 
     def add_to(self, graph: Graph, features: str, language: str) -> str:
         """Add `predict`, for words that are all in `language`."""
-        value = graph.op("Gather", features, np.array(COLUMNS), axis=1)
+        value = graph.op("Gather", features, COLUMNS, axis=1)
         value = graph.op("Div", graph.op("Sub", value, self.mean), self.spread)
-        limit = np.array(_MOST_SPREADS, np.float32)
-        value = graph.op("Clip", value, np.array(-limit), limit)
+        value = graph.op("Clip", value, -_MOST_SPREADS, _MOST_SPREADS)
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             weights, biases = as_array(weight), as_array(bias)
             if layer:

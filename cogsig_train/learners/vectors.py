@@ -41,7 +41,7 @@ def standardised(table: NDArray[np.int8]) -> Floats:
 def add_vectors(graph: Graph, table: NDArray[np.int8], rows: str) -> str:
     """Add the given rows of the `standardised` table to `graph`."""
     stored = graph.op("Cast", graph.op("Gather", table, rows), to=TensorProto.FLOAT)
-    return graph.op("Div", stored, np.array(_STEPS_PER_SPREAD, np.float32))
+    return graph.op("Div", stored, float(_STEPS_PER_SPREAD))
 
 
 def as_bytes(values: NDArray[Any]) -> NDArray[np.int8]:

@@ -141,9 +141,9 @@ def fit_blend(data: GazeTable, knowledge: Knowledge, settings: RecipeSettings) -
 
     graph = Graph()
     value = rich.add_to(graph)
-    shares = np.array(TREE_SHARE, np.float32), np.array(1 - TREE_SHARE, np.float32)
-    votes = add_trees(graph, value, trees), committee.add_to(graph, value)
-    gaze = graph.op("Add", *(graph.op("Mul", *pair) for pair in zip(votes, shares, strict=True)))
+    by_trees, by_networks = add_trees(graph, value, trees), committee.add_to(graph, value)
+    parts = graph.op("Mul", by_trees, TREE_SHARE), graph.op("Mul", by_networks, 1 - TREE_SHARE)
+    gaze = graph.op("Add", *parts)
     if network and isinstance(data, Pooled):
         columns = len(rich.cheap) + np.arange(len(network.measures))
         borrowed = graph.op("Gather", value, columns, axis=1)
