@@ -1,6 +1,6 @@
 """Build ONNX graphs from trained weights, and check them against their source."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 from cogsig_infer.devices import open_session
 from cogsig_infer.measures import NATURAL_UNITS
 from cogsig_infer.recordings.gaze_table import GazeTable
+from cogsig_kernels.jit import Floats
 
 if TYPE_CHECKING:  # The recipes that fit only trees load no torch.
     from torch import Tensor
@@ -18,10 +19,14 @@ if TYPE_CHECKING:  # The recipes that fit only trees load no torch.
 OPSET = 17
 """Modest, so that every operator has a CUDA kernel."""
 _IR_VERSION = 8
+_TOLERANCE = 1e-4
+"""As a share of an output's largest value. Two float32 runtimes differ by far less."""
 
 Shape = Sequence[int | str]
 Operand = str | NDArray[np.generic] | float | Sequence[int]
 """A value's name, or a constant. Python's own integers become int64, and its floats float32."""
+Case = tuple[Mapping[str, NDArray[np.generic]], Sequence[NDArray[np.floating]]]
+"""A graph's inputs by name, and the outputs that it should give."""
 
 # By their definitions, each measure is at least its partner. The second round builds on the first.
 _FLOORS = ({"GD": "FFD", "GPT": "FFD", "TRT": "FFD", "nFix": "fixProp"}, {"TRT": "GD", "GPT": "GD"})
@@ -77,23 +82,28 @@ def as_array(tensor: "Tensor") -> NDArray[np.float32]:
     return tensor.detach().cpu().numpy()
 
 
-def check_parity(
-    graph: bytes,
-    cases: Sequence[tuple[Mapping[str, NDArray[Any]], Sequence[NDArray[Any]]]],
-    tolerance: float = 1e-4,
-) -> None:
-    """Run `graph` on each case's inputs, and fail unless it gives the source model's outputs.
-
-    `tolerance` is a share of each output's largest value.
-    """
+def check_parity(graph: bytes, cases: Sequence[Case]) -> None:
+    """Run `graph` on each case's inputs, and fail unless it gives the source model's outputs."""
     session = open_session(graph, "cpu", threads=1)
     for inputs, outputs in cases:
         for found, expected in zip(session.run(None, dict(inputs)), outputs, strict=True):
-            allowed = tolerance * np.abs(expected).max(initial=0)
+            allowed = _TOLERANCE * np.abs(expected).max(initial=0)
             if found.shape != expected.shape or not (np.abs(found - expected) <= allowed).all():
                 raise RuntimeError(
                     f"The exported graph disagrees with its source model at shape {expected.shape}."
                 )
+
+
+def check_part(
+    add_to: Callable[[Graph, str], str],
+    predict: Callable[[Floats], NDArray[np.floating]],
+    batches: Sequence[Floats],
+) -> None:
+    """Fail unless what `add_to` adds to a graph gives what `predict` does, for each batch."""
+    graph = Graph()
+    features = graph.input("features", ["words", batches[0].shape[1]])
+    graph.output("values", add_to(graph, features), ["words", "columns"])
+    check_parity(graph.serialize(), [({features: rows}, [predict(rows)]) for rows in batches])
 
 
 def bounded(graph: Graph, gaze: str, data: GazeTable) -> str:

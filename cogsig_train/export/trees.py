@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import lightgbm
 import numpy as np
 
 from cogsig_kernels.jit import Floats
-from cogsig_train.export.graph import Graph, check_parity
+from cogsig_train.export.graph import Graph, check_part
 
 _IDENTITY_OBJECTIVES = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
 _ZERO = float(np.float32(1e-35))
@@ -92,9 +93,6 @@ def _as_float32(threshold: float) -> float:
 
 def check_trees(boosters: Sequence[lightgbm.Booster], features: Floats) -> None:
     """Fail unless the export agrees with LightGBM on `features`, at thresholds and on NaN."""
-    graph = Graph()
-    trees = add_trees(graph, graph.input("features", ["words", features.shape[1]]), boosters)
-    graph.output("values", trees, ["words", len(boosters)])
     random = np.random.default_rng(0)
     usual = features[random.integers(len(features), size=_PARITY_ROWS)]
     edges = usual.copy()
@@ -102,11 +100,11 @@ def check_trees(boosters: Sequence[lightgbm.Booster], features: Floats) -> None:
         edges[:, column] = random.choice(thresholds, len(edges))
     gaps = np.where(random.random(usual.shape) < 0.3, np.float32(np.nan), usual)
     above = np.nextafter(edges, np.float32(np.inf))
-    cases = [
-        ({"features": rows}, [np.column_stack([b.predict(rows, num_threads=1) for b in boosters])])
-        for rows in (usual[:1], usual, edges, above, gaps)
-    ]
-    check_parity(graph.serialize(), cases)
+    check_part(
+        partial(add_trees, boosters=boosters),
+        lambda rows: np.column_stack([one.predict(rows, num_threads=1) for one in boosters]),
+        [usual[:1], usual, edges, above, gaps],
+    )
 
 
 def _thresholds(boosters: Sequence[lightgbm.Booster]) -> dict[int, list[float]]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cogsig_kernels.jit import Doubles, Floats
-from cogsig_train.export.graph import Graph, as_array, check_parity
+from cogsig_train.export.graph import Graph, as_array, check_part
 from cogsig_train.hardware import repeatable, torch_device
 from cogsig_train.learners.one_cycle import OneCycle, mean_and_spread, train_network
 from cogsig_train.settings import RecipeSettings
@@ -52,6 +52,11 @@ class NetworkEnsemble(nn.Module):
                 x = nn.functional.dropout(x.relu(), _DROPOUT, self.training)
             x = torch.baddbmm(biases, x, weights)
         return x
+
+    def predict(self, features: Floats) -> Floats:
+        """The members' mean, in the measures' own units."""
+        standard = self(self.prepared(features).expand(MEMBERS, -1, -1)).mean(0)
+        return as_array(standard) * self.spread + self.mean
 
     def add_to(self, graph: Graph, features: str) -> str:
         value = graph.op("Gemm", features, self.ramp_weights, self.ramp_biases)
@@ -103,16 +108,5 @@ def fit_network_ensemble(
 
         plan = OneCycle(max(_EPOCHS * len(x) // _BATCH, 100), _LEARNING_RATE, _WEIGHT_DECAY)
         train_network(committee, loss, plan, settings, "Fitting networks", [committee.gates])
-    _check(committee, features)
+    check_part(committee.add_to, committee.predict, [features[:1], features[:500]])
     return committee
-
-
-def _check(committee: NetworkEnsemble, features: Floats) -> None:
-    graph = Graph()
-    gaze = committee.add_to(graph, graph.input("features", ["words", features.shape[1]]))
-    graph.output("gaze", gaze, ["words", len(committee.mean)])
-    cases = []
-    for rows in (features[:1], features[:500]):
-        standard = as_array(committee(committee.prepared(rows).expand(MEMBERS, -1, -1)).mean(0))
-        cases.append(({"features": rows}, [standard * committee.spread + committee.mean]))
-    check_parity(graph.serialize(), cases)

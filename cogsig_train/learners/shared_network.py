@@ -6,6 +6,7 @@ up what is peculiar to that one; training often hides it, so that a language nee
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +18,7 @@ from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.data.merging import SHARED_FEATURES, features_of
-from cogsig_train.export.graph import Graph, as_array, check_parity
+from cogsig_train.export.graph import Graph, as_array, check_part
 from cogsig_train.hardware import repeatable
 from cogsig_train.learners.one_cycle import OneCycle, mean_and_spread, train_network
 from cogsig_train.settings import RecipeSettings
@@ -131,7 +132,12 @@ def fit_shared_network(corpora: Sequence[GazeTable], settings: RecipeSettings) -
             return (errors.square() * known[rows]).mean()
 
         train_network(network, loss, _PLAN, settings, "Learning from all corpora")
-    _check(network, features[:500])
+    described = network.described(languages[0])
+    check_part(
+        partial(network.add_to, language=languages[0]),
+        lambda rows: network.predict(rows, np.tile(described, (len(rows), 1))),
+        [features[:1], features[:500]],
+    )
     return network
 
 
@@ -145,17 +151,3 @@ def standard_values(corpus: GazeTable, measures: list[str]) -> Doubles:
     values = np.full((len(corpus.words), len(measures)), np.nan)
     values[:, [measures.index(name) for name in corpus.measures]] = (corpus.values - mean) / spread
     return values
-
-
-def _check(network: SharedNetwork, features: Floats) -> None:
-    graph, language = Graph(), network.languages[0]
-    gaze = network.add_to(graph, graph.input("features", ["words", len(FEATURES)]), language)
-    graph.output("gaze", gaze, ["words", len(network.measures)])
-    cases = [
-        (
-            {"features": rows},
-            [network.predict(rows, np.tile(network.described(language), (len(rows), 1)))],
-        )
-        for rows in (features[:1], features)
-    ]
-    check_parity(graph.serialize(), cases)
