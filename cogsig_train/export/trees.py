@@ -11,7 +11,6 @@ import numpy as np
 from cogsig_kernels.jit import Floats
 from cogsig_train.export.graph import Graph, check_part
 
-_IDENTITY_OBJECTIVES = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as 0."""
 _ENDLESS = 1e300
@@ -20,29 +19,36 @@ _PARITY_ROWS = 256
 
 
 def add_trees(graph: Graph, features: str, boosters: Sequence[lightgbm.Booster]) -> str:
-    """Add `boosters` to `graph`, reading the float32 matrix `features`: words × boosters."""
-    table: dict[str, list[Any]] = defaultdict(list)
-    trees = [(target, tree) for target, one in enumerate(boosters) for tree in _trees(one)]
-    for number, (target, tree) in enumerate(trees):
-        nodes = [tree]
-        for place, node in enumerate(nodes):  # Children join the list as it is read.
-            if "leaf_value" in node:
-                row = {**_LEAF, **_weight(node, number, place, target)}
-            else:
-                row = _branch(node, len(nodes))
-                nodes += (node["left_child"], node["right_child"])
-            for name, value in {**row, "nodes_treeids": number, "nodes_nodeids": place}.items():
-                table[name].append(value)
+    """Add `boosters` to `graph`, reading the float32 matrix `features`: words × boosters.
+
+    Each must be a plain sum of trees that split on numbers. `check_trees` fails for any other.
+    """
+    table = _node_table(boosters)
     return graph.op(
         "TreeEnsembleRegressor", features, domain="ai.onnx.ml", n_targets=len(boosters), **table
     )
 
 
-def _trees(booster: lightgbm.Booster) -> list[dict[str, Any]]:
-    model = booster.dump_model()
-    if model["objective"] not in _IDENTITY_OBJECTIVES or model["average_output"]:
-        raise ValueError(f"Only a plain sum of trees can be exported, not {model['objective']}.")
-    return [tree["tree_structure"] for tree in model["tree_info"]]
+def _node_table(boosters: Sequence[lightgbm.Booster]) -> dict[str, list[Any]]:
+    """The ONNX operator's attributes. `nodes_…` list every node, and `target_…` every leaf."""
+    table = defaultdict(list)
+    trees = [
+        (target, tree["tree_structure"])
+        for target, booster in enumerate(boosters)
+        for tree in booster.dump_model()["tree_info"]
+    ]
+    for number, (target, tree) in enumerate(trees):
+        nodes = [tree]
+        for place, node in enumerate(nodes):  # Children join the list as it is read.
+            if "leaf_value" in node:
+                row = _LEAF | {"target_treeids": number, "target_nodeids": place}
+                row |= {"target_ids": target, "target_weights": float(node["leaf_value"])}
+            else:
+                row = _branch(node, len(nodes))
+                nodes += (node["left_child"], node["right_child"])
+            for name, value in {**row, "nodes_treeids": number, "nodes_nodeids": place}.items():
+                table[name].append(value)
+    return table
 
 
 _LEAF = {
@@ -55,20 +61,7 @@ _LEAF = {
 }
 
 
-def _weight(leaf: dict[str, Any], tree: int, place: int, target: int) -> dict[str, Any]:
-    if "leaf_coeff" in leaf:
-        raise ValueError("Linear leaves cannot be exported.")
-    return {
-        "target_treeids": tree,
-        "target_nodeids": place,
-        "target_ids": target,
-        "target_weights": float(leaf["leaf_value"]),
-    }
-
-
 def _branch(node: dict[str, Any], left: int) -> dict[str, Any]:
-    if node["decision_type"] != "<=" or node["missing_type"] == "Zero":
-        raise ValueError("Categorical splits and zero_as_missing cannot be exported.")
     threshold = _as_float32(node["threshold"])
     # A feature that was never missing in training reads NaN as 0.
     nan_goes_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
@@ -96,8 +89,11 @@ def check_trees(boosters: Sequence[lightgbm.Booster], features: Floats) -> None:
     random = np.random.default_rng(0)
     usual = features[random.integers(len(features), size=_PARITY_ROWS)]
     edges = usual.copy()
-    for column, thresholds in _thresholds(boosters).items():
-        edges[:, column] = random.choice(thresholds, len(edges))
+    table = _node_table(boosters)
+    columns, thresholds = np.array(table["nodes_featureids"]), np.array(table["nodes_values"])
+    splits = (np.array(table["nodes_modes"]) != "LEAF") & np.isfinite(thresholds)
+    for column in np.unique(columns[splits]):
+        edges[:, column] = random.choice(thresholds[splits & (columns == column)], len(edges))
     gaps = np.where(random.random(usual.shape) < 0.3, np.float32(np.nan), usual)
     above = np.nextafter(edges, np.float32(np.inf))
     check_part(
@@ -105,13 +101,3 @@ def check_trees(boosters: Sequence[lightgbm.Booster], features: Floats) -> None:
         lambda rows: np.column_stack([one.predict(rows, num_threads=1) for one in boosters]),
         [usual[:1], usual, edges, above, gaps],
     )
-
-
-def _thresholds(boosters: Sequence[lightgbm.Booster]) -> dict[int, list[float]]:
-    found = defaultdict(list)
-    nodes = [tree for booster in boosters for tree in _trees(booster)]
-    for node in nodes:
-        if "threshold" in node:
-            found[node["split_feature"]].append(float(np.clip(node["threshold"], -1e38, 1e38)))
-            nodes += (node["left_child"], node["right_child"])
-    return found

@@ -68,6 +68,6 @@ def test_the_check_catches_thresholds_rounded_to_the_nearest_float(data, monkeyp
         {"linear_tree": True},
     ],
 )
-def test_trees_that_would_change_their_meaning_are_refused(data, parameters):
-    with pytest.raises(ValueError, match="be exported"):
-        run([boost(*data, **parameters)], data[0])
+def test_the_check_catches_trees_that_would_change_their_meaning(data, parameters):
+    with pytest.raises(RuntimeError, match="disagrees"):
+        check_trees([boost(*data, **parameters)], data[0])
