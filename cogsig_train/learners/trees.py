@@ -27,24 +27,30 @@ class Forest:
     """For `mae`: errors below so many standard deviations count squared, which steadies a fit."""
 
 
+def common_parameters(settings: RecipeSettings, threads: int) -> dict[str, object]:
+    """LightGBM's parameters for the chosen loss, and for a quiet fit that a seed repeats."""
+    return {
+        "objective": "l1" if settings.loss == "mae" else "l2",
+        "seed": settings.seed,
+        "num_threads": threads,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+
+
 def fit_trees(
     features: Floats, values: Doubles, weights: Doubles, settings: RecipeSettings, forest: Forest
 ) -> list[lightgbm.Booster]:
     def fit(column: Doubles) -> lightgbm.Booster:
         known = ~np.isnan(column)
-        parameters = {
-            "objective": "l1" if settings.loss == "mae" else "l2",
+        parameters = common_parameters(settings, threads=1) | {
             "learning_rate": forest.learning_rate,
             "num_leaves": forest.leaves,
             "feature_fraction": forest.feature_fraction,
             "extra_trees": forest.random_splits,
             "min_data_in_leaf": min(30, max(known.sum() // 30, 2)),
             "max_bin": 127,
-            "seed": settings.seed,
-            "num_threads": 1,
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbosity": -1,
         }
         if settings.loss == "mae" and forest.huber and (spread := column[known].std()):
             parameters |= {"objective": "huber", "alpha": forest.huber * spread}

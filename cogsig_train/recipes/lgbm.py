@@ -16,6 +16,7 @@ from cogsig_train.choudhary.matrix import FeatureMatrix, PaperOptions
 from cogsig_train.choudhary.tuning import Parameters, Span, tuned
 from cogsig_train.data.splits import validation_split
 from cogsig_train.export.trees import add_trees, check_trees
+from cogsig_train.learners.trees import common_parameters
 from cogsig_train.settings import BundleParts, RecipeSettings
 
 Options = PaperOptions
@@ -84,14 +85,8 @@ def _fit_measure(
 def _boost(
     matrix: Floats, values: Doubles, parameters: Parameters, settings: RecipeSettings
 ) -> lightgbm.Booster:
-    fixed = {
-        "objective": "l1" if settings.loss == "mae" else "l2",
-        "learning_rate": LEARNING_RATE,
-        "seed": settings.seed,
-        "num_threads": _threads(matrix, settings),
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbosity": -1,
+    fixed = common_parameters(settings, _threads(matrix, settings)) | {
+        "learning_rate": LEARNING_RATE
     }
     return lightgbm.train(fixed | parameters, lightgbm.Dataset(matrix, values), TREES)
 
