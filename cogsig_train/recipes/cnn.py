@@ -3,26 +3,26 @@
 Each side's K words × features are read as an image with one channel.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
+from optuna.distributions import CategoricalDistribution
 from torch import nn
 
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_train.choudhary.layers import Branches, SelectRows, dense
 from cogsig_train.choudhary.networks import Architecture, NetworkOptions, fit_networks
-from cogsig_train.choudhary.tuning import Parameters
+from cogsig_train.choudhary.tuning import Parameters, Space
 from cogsig_train.settings import BundleParts, RecipeSettings, check_choice, check_range
 
 LOSS = "mae"
 SIZES = (2048, 1024, 512, 64, 32, 16, 1)
 DEFAULTS: Parameters = {"filters": 64, "batch_size": 32, "learning_rate": 1e-4, "dropout": 0.2}
-SPACE: dict[str, Sequence[Any]] = {
-    "filters": (32, 64),
-    "batch_size": (16, 32),
-    "learning_rate": (1e-3, 1e-4),
-    "dropout": (0.0, 0.1, 0.2, 0.3, 0.4, 0.5),
+SPACE: Space = {
+    "filters": CategoricalDistribution((32, 64)),
+    "batch_size": CategoricalDistribution((16, 32)),
+    "learning_rate": CategoricalDistribution((1e-3, 1e-4)),
+    "dropout": CategoricalDistribution((0.0, 0.1, 0.2, 0.3, 0.4, 0.5)),
 }
 _POOLS = {"average": nn.AvgPool2d, "max": nn.MaxPool2d}
 _ROWS = 32

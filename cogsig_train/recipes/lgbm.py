@@ -5,6 +5,7 @@ import sys
 
 import lightgbm
 import numpy as np
+from optuna.distributions import FloatDistribution, IntDistribution
 
 from cogsig_infer.devices import require_cuda, thread_count
 from cogsig_infer.measures import CMCL
@@ -13,7 +14,7 @@ from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_train.checkpoints import digest, remembered
 from cogsig_train.choudhary.matrix import FeatureMatrix, PaperOptions
-from cogsig_train.choudhary.tuning import Parameters, Span, tuned
+from cogsig_train.choudhary.tuning import Parameters, Space, tuned
 from cogsig_train.data.splits import validation_split
 from cogsig_train.export.trees import add_trees, check_trees
 from cogsig_train.learners.trees import common_parameters
@@ -22,7 +23,11 @@ from cogsig_train.settings import BundleParts, RecipeSettings
 Options = PaperOptions
 LOSS = "squared"
 TREES, LEARNING_RATE = 100, 0.1
-SPACE = {"lambda_l1": Span(0.1, 10.6), "lambda_l2": Span(0.6, 18.6), "num_leaves": Span(31, 93)}
+SPACE: Space = {
+    "lambda_l1": FloatDistribution(0.1, 10.6),
+    "lambda_l2": FloatDistribution(0.6, 18.6),
+    "num_leaves": IntDistribution(31, 93),
+}
 PUBLISHED = {
     "nFix": (6.6, 12.6, 75),
     "FFD": (2.6, 12.6, 62),

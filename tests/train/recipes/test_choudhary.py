@@ -9,6 +9,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from optuna.distributions import FloatDistribution, IntDistribution
 
 from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.bundle import open_bundle, write_bundle
@@ -16,7 +17,7 @@ from cogsig_infer.features.surface import word_features
 from cogsig_infer.recordings.gaze_table import read_recorded
 from cogsig_infer.text import parses
 from cogsig_train import train
-from cogsig_train.choudhary.tuning import Span, tuned
+from cogsig_train.choudhary.tuning import tuned
 from cogsig_train.comparison import PAPER_SETS, compare_features
 from cogsig_train.data.splits import held_out, validation_split
 from cogsig_train.recipes import ann, choose_recipe, lgbm
@@ -198,7 +199,10 @@ def test_tuning_starts_from_the_defaults_and_keeps_the_best_trial(tmp_path):
             raise KeyboardInterrupt
         return abs(parameters["x"] - 7)
 
-    defaults, space = {"x": 0.5, "n": 3, "fixed": 1}, {"x": Span(0.0, 9.0), "n": Span(1, 4)}
+    defaults, space = (
+        {"x": 0.5, "n": 3, "fixed": 1},
+        {"x": FloatDistribution(0, 9), "n": IntDistribution(1, 4)},
+    )
     search = (defaults, space, error, 12, "key", RecipeSettings(checkpoints=tmp_path), "TRT")
     with pytest.raises(KeyboardInterrupt):
         tuned(*search)
