@@ -82,8 +82,20 @@ def train_until_best(
         schedule.errors, best = state["errors"], state["best"]
         optimiser.param_groups[0]["lr"] = rate
     size = min(parameters["batch_size"], len(examples.learn))
-    step = _stepper(network, optimiser, examples, settings)
-    step = replayed(step) if on_cuda else step
+
+    def losses(rows: Tensor) -> Tensor:
+        narrow = on_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(device.type, torch.bfloat16, enabled=narrow, cache_enabled=False):
+            predicted: Tensor = network(examples.inputs(rows))
+        misses = predicted[:, 0].float() - examples.targets[rows]
+        return misses.abs() if settings.loss == "mae" else misses.square()
+
+    def learn(rows: Tensor) -> None:
+        optimiser.zero_grad()
+        losses(rows).mean().backward()
+        optimiser.step()
+
+    step = replayed(learn) if on_cuda else learn
     saved_at = time.monotonic()
     while len(schedule.errors) < epochs and not schedule.exhausted:
         settings.progress(stage, len(schedule.errors), None)
@@ -94,7 +106,10 @@ def train_until_best(
         shuffled = examples.learn[torch.randperm(len(examples.learn), device=device)]
         for rows in shuffled[: len(shuffled) // size * size].view(-1, size):
             step(rows)
-        schedule.errors.append(_validation_error(network, examples, settings))
+        network.eval()
+        with torch.no_grad():
+            error = torch.cat(list(map(losses, examples.validate.split(_VALIDATION_ROWS)))).mean()
+        schedule.errors.append(float(error.nan_to_num(nan=math.inf)))
         if schedule.best_epoch == len(schedule.errors) - 1:
             best = {name: values.clone() for name, values in network.state_dict().items()}
         if time.monotonic() - saved_at >= SAVE_SECONDS:
@@ -110,39 +125,3 @@ def as_bytes(state: dict[str, Any]) -> bytes:
     buffer = io.BytesIO()
     torch.save(state, buffer)
     return buffer.getvalue()
-
-
-def _loss(
-    network: nn.Module, examples: TrainingTensors, rows: Tensor, settings: RecipeSettings
-) -> Tensor:
-    device = rows.device.type
-    narrow = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    with torch.autocast(device, torch.bfloat16, enabled=narrow, cache_enabled=False):
-        predicted = network(examples.inputs(rows))
-    misses = predicted[:, 0].float() - examples.targets[rows]
-    losses: Tensor = misses.abs() if settings.loss == "mae" else misses.square()
-    return losses
-
-
-def _validation_error(
-    network: nn.Module, examples: TrainingTensors, settings: RecipeSettings
-) -> float:
-    network.eval()
-    with torch.no_grad():
-        pieces = examples.validate.split(_VALIDATION_ROWS)
-        error = torch.cat([_loss(network, examples, rows, settings) for rows in pieces]).mean()
-    return float(error.nan_to_num(nan=math.inf))
-
-
-def _stepper(
-    network: nn.Module,
-    optimiser: torch.optim.Optimizer,
-    examples: TrainingTensors,
-    settings: RecipeSettings,
-) -> Callable[[Tensor], None]:
-    def step(rows: Tensor) -> None:
-        optimiser.zero_grad()
-        _loss(network, examples, rows, settings).mean().backward()
-        optimiser.step()
-
-    return step
