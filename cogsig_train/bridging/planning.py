@@ -26,7 +26,7 @@ from cogsig_train.bridging.folds import FOLDS, why_unlearnable
 from cogsig_train.bridging.labels.examples import Examples, Labeller, UnavailableTaskError
 from cogsig_train.bridging.labels.tasks import CONFOUNDS, TASKS, task_named
 from cogsig_train.bridging.labels.word_lists import COMMON_WORDS
-from cogsig_train.bridging.signal_sets import BridgeData
+from cogsig_train.bridging.signal_sets import SignalSet
 from cogsig_train.bridging.trainer import Trainer
 
 SELECTOR_TASKS = ("LD", "CNC", "Tense")
@@ -35,15 +35,17 @@ _LIBRARIES = ("cogsig", "torch", "numba", "numpy", "scipy", "scikit-learn", "wor
 
 
 def plan_experiments(
-    data: BridgeData,
+    labeller: Labeller,
     tasks: Sequence[str],
+    labels: Mapping[str, str],
+    sets: Sequence[SignalSet],
     adjust: Sequence[str],
     compare_selectors: bool,
     seed: int,
     seeds: int,
 ) -> tuple[list[Experiment], dict[str, str]]:
     """Each task on each signal set, and the reason for each that cannot run."""
-    table, labeller, labels = data.table, data.labeller, data.labels
+    table = labeller.table
     labelled, left_out = _label(labeller, tasks, labels, seed)
     text = text_features(table.words, labeller.language) if table.has_words else None
     of_text = text_confounds(table.words, text)
@@ -53,7 +55,7 @@ def plan_experiments(
     ]
     fixation = table.values(["FP"]) if table.find("FP") else None
     experiments = []
-    for chosen, examples in product(data.sets, labelled):
+    for chosen, examples in product(sets, labelled):
         try:
             inputs = chosen.for_task(examples)
         except UnavailableTaskError as error:
@@ -81,14 +83,18 @@ def plan_experiments(
 
 
 def describe(
-    data: BridgeData, experiments: Sequence[Experiment], left_out: dict[str, str], trainer: Trainer
+    labeller: Labeller,
+    sets: Sequence[SignalSet],
+    experiments: Sequence[Experiment],
+    left_out: dict[str, str],
+    trainer: Trainer,
 ) -> Plan:
-    table, first, versions = data.table, experiments[0], _versions()
-    notes = [*table.notes, *(note for inputs in data.sets for note in inputs.notes)]
+    table, first, versions = labeller.table, experiments[0], _versions()
+    notes = [*table.notes, *(note for inputs in sets for note in inputs.notes)]
     known = [confound.name for confound in text_confounds(table.words, first.text)]
     unknown = [name for name in CONFOUNDS.values() if name not in known]
     if first.text is not None:
-        notes += frequency_notes(first.text, data.labeller.language)
+        notes += frequency_notes(first.text, labeller.language)
     else:
         notes.append(
             f"The table has no column of words, so {in_words(unknown)} could not be worked out "
@@ -101,7 +107,7 @@ def describe(
         else table.items[table.words.sentence_of_word]
     )
     notes += [note for experiment in experiments for note in experiment.adjustment.notes]
-    if not table.find("FP") and any(set(inputs.signals) <= set(EEG) for inputs in data.sets):
+    if not table.find("FP") and any(set(inputs.signals) <= set(EEG) for inputs in sets):
         notes.append("The table has no FP column, so EEG is not set beside fixation probability.")
     return Plan(
         data={
@@ -122,7 +128,7 @@ def describe(
         runs=list(map(_run_of, experiments)),
         left_out=left_out,
         notes=list(dict.fromkeys(notes)),
-        sources=_sources(data.labeller) if table.has_words else {},
+        sources=_sources(labeller) if table.has_words else {},
         versions=versions,
     )
 

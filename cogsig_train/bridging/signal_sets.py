@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Flags, Floats, Ints
-from cogsig_train.bridging.labels.examples import Examples, Labeller, UnavailableTaskError
+from cogsig_train.bridging.labels.examples import Examples, UnavailableTaskError
 from cogsig_train.bridging.labels.tasks import CONFOUNDS
-from cogsig_train.bridging.labels.word_lists import ListSources, WordLists, lookup_form
+from cogsig_train.bridging.labels.word_lists import lookup_form
 
 MAX_SIGNALS = 256
 """Attention's cost grows with the square of this."""
@@ -115,13 +115,6 @@ class SignalSet:
         if seed not in self._shuffles:
             self._shuffles[seed] = np.random.default_rng(seed).permutation(self.values)
         return self._shuffles[seed]
-
-    def refuse_label(self, table: SignalTable, column: str | None) -> None:
-        if column in map(table.find, self.signals):
-            raise CogsigError(
-                f"{column} is both the label and one of the signals, so it would predict itself. "
-                "List the other signals with --signals A,B,C."
-            )
 
     @cached_property
     def _scaled(self) -> Floats:
@@ -235,40 +228,36 @@ def _constancy(signal: str, column: Floats) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class BridgeData:
-    table: SignalTable
-    labeller: Labeller
-    sets: list[SignalSet]
-    labels: dict[str, str]
-    """Each label's column, with the confound that the user says it is, or else an empty name."""
-
-
-def load(
+def read_table(
     data: Sources,
     options: ReadOptions,
-    *,
-    signals: Sequence[str],
-    labels: Sequence[str],
-    adjust: Sequence[str] = (),
-    parses: str | Path | None,
-    common_words: ListSources,
-    connectives: ListSources,
-    language: str,
     window: str | None,
-) -> BridgeData:
-    """The other arguments are those of `run_study`."""
+    signals: Sequence[str],
+    others: Sequence[str],
+) -> SignalTable:
+    """Read `data` with the columns of the `signals`, and `others` such as labels and confounds."""
     # Only the table can show whether `a=b` is a column's name, so both readings are asked for.
-    before_equals = [label.rpartition("=")[0] for label in labels if "=" in label]
-    keep = [*named_columns(signals), *labels, *before_equals, *adjust]
-    table = read_signals(data, replace(options, keep=keep), window)
-    labeller = Labeller(table, parses, WordLists.of(common_words, connectives), language)
+    before_equals = [name.rpartition("=")[0] for name in others if "=" in name]
+    keep = [*named_columns(signals), *others, *before_equals]
+    return read_signals(data, replace(options, keep=keep), window)
+
+
+def labels_and_signals(
+    table: SignalTable, labels: Sequence[str], signals: Sequence[str], adjust: Sequence[str] = ()
+) -> tuple[dict[str, str], list[SignalSet]]:
+    """Find the labels and signal sets that the user named, as in `run_study`.
+
+    Each label's column comes with the confound that the user says it is, or else an empty name.
+    """
     columns = dict(_declared(table, label) for label in labels)
     sets = signal_sets(table, signals, taken=[*columns, *map(table.require, adjust)])
-    for inputs in sets:
-        for column in columns:
-            inputs.refuse_label(table, column)
-    return BridgeData(table, labeller, sets, columns)
+    for inputs, column in product(sets, columns):
+        if column in map(table.find, inputs.signals):
+            raise CogsigError(
+                f"{column} is both the label and one of the signals, so it would predict itself. "
+                "List the other signals with --signals A,B,C."
+            )
+    return columns, sets
 
 
 def _declared(table: SignalTable, label: str) -> tuple[str, str]:

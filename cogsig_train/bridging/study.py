@@ -23,12 +23,13 @@ from cogsig_train.bridging.findings import Finding
 from cogsig_train.bridging.fitting import Settings
 from cogsig_train.bridging.folder import Plan, Run
 from cogsig_train.bridging.folds import check_seed
-from cogsig_train.bridging.labels.word_lists import ListSources
+from cogsig_train.bridging.labels.examples import Labeller
+from cogsig_train.bridging.labels.word_lists import ListSources, WordLists
 from cogsig_train.bridging.planning import describe, plan_experiments
 from cogsig_train.bridging.report.figures import write_figures
 from cogsig_train.bridging.report.page import render_report
 from cogsig_train.bridging.report.tables import study_tables
-from cogsig_train.bridging.signal_sets import load
+from cogsig_train.bridging.signal_sets import labels_and_signals, read_table
 from cogsig_train.bridging.trainer import Trainer, training
 
 SEEDS, QUICK_SEEDS, MAX_SEEDS = 3, 2, 100
@@ -137,21 +138,14 @@ def run_study(
     folders.check_folder(folder)
 
     progress("Labelling", 0, None)
-    loaded = load(
-        data,
-        ReadOptions.of(**reading),
-        signals=signals,
-        labels=labels,
-        adjust=adjust,
-        parses=parses,
-        common_words=common_words,
-        connectives=connectives,
-        language=language,
-        window=window,
+    table = read_table(data, ReadOptions.of(**reading), window, signals, [*labels, *adjust])
+    labeller = Labeller(table, parses, WordLists.of(common_words, connectives), language)
+    columns, sets = labels_and_signals(table, labels, signals, adjust)
+    experiments, left_out = plan_experiments(
+        labeller, tasks, columns, sets, adjust, compare_selectors, seed, seeds
     )
-    experiments, left_out = plan_experiments(loaded, tasks, adjust, compare_selectors, seed, seeds)
     with training(settings, device, threads, progress, "Fitting networks") as trainer:
-        plan = describe(loaded, experiments, left_out, trainer)
+        plan = describe(labeller, sets, experiments, left_out, trainer)
         folders.claim(folder, plan, trainer.map(Experiment.effects, experiments))
         _run(list(zip(plan.runs, experiments, strict=True)), folder, trainer)
     study = open_study(folder)

@@ -27,10 +27,10 @@ from cogsig_train.bridging.folds import (
     whole,
     why_unlearnable,
 )
-from cogsig_train.bridging.labels.examples import Examples
+from cogsig_train.bridging.labels.examples import Examples, Labeller
 from cogsig_train.bridging.labels.tasks import TASKS, task_named
-from cogsig_train.bridging.labels.word_lists import ListSources
-from cogsig_train.bridging.signal_sets import load
+from cogsig_train.bridging.labels.word_lists import ListSources, WordLists
+from cogsig_train.bridging.signal_sets import labels_and_signals, read_table
 from cogsig_train.bridging.stacked.stack import CRF
 from cogsig_train.bridging.statistics import METRICS, mean_over_fits
 from cogsig_train.bridging.to_onnx import export_graph
@@ -88,20 +88,12 @@ def train_bridge(
     check_seed(seed)
     check_target(output)
     choice = [signals if isinstance(signals, str) else ",".join(signals)] if signals else []
-    loaded = load(
-        data,
-        ReadOptions.of(**reading),
-        signals=choice,
-        labels=[label] if label else [],
-        parses=parses,
-        common_words=common_words,
-        connectives=connectives,
-        language=language,
-        window=window,
-    )
-    table, labeller = loaded.table, loaded.labeller
-    examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(*loaded.labels)
-    inputs = loaded.sets[0].for_task(examples)
+    labels = [label] if label else []
+    table = read_table(data, ReadOptions.of(**reading), window, choice, labels)
+    labeller = Labeller(table, parses, WordLists.of(common_words, connectives), language)
+    columns, sets = labels_and_signals(table, labels, choice)
+    examples = labeller.task(chosen_task, seed) if chosen_task else labeller.column(*columns)
+    inputs = sets[0].for_task(examples)
     if reason := why_unlearnable(examples):
         raise CogsigError(f"{table.source}: cannot learn {examples.name}, since {reason}.")
 
