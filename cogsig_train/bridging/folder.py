@@ -10,9 +10,11 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cogsig_infer.atomic import new_file
 from cogsig_infer.errors import CogsigError
+from cogsig_kernels.jit import Doubles
 from cogsig_train.bridging.effects import Effect, Effects
 from cogsig_train.bridging.results import Result
 
@@ -80,9 +82,9 @@ def claim(folder: Path, plan: Plan, effects: Sequence[Effects]) -> None:
     if (folder / PLAN).is_file():
         _refuse_mixing(folder, read_plan(folder), plan)
     (folder / "runs").mkdir(parents=True, exist_ok=True)
-    by_run = {run.file: asdict(one) for run, one in zip(plan.runs, effects, strict=True)}
+    by_run = {run.file: one for run, one in zip(plan.runs, effects, strict=True)}
     write_text(folder / PLAN, json.dumps(asdict(plan), indent=2) + "\n")
-    write_text(folder / EFFECTS, msgspec.json.encode(by_run).decode())  # NaN becomes null.
+    write_json(folder / EFFECTS, by_run)
 
 
 def _refuse_mixing(folder: Path, old: Plan, new: Plan) -> None:
@@ -110,7 +112,7 @@ def read_plan(folder: Path) -> Plan:
     try:
         fields = json.loads((folder / PLAN).read_bytes())
         if (version := fields["format_version"]) <= FORMAT_VERSION:
-            return Plan(**fields | {"runs": [Run(**run) for run in fields["runs"]]})
+            return msgspec.convert(fields, Plan)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise CogsigError(f"{folder / PLAN} is damaged. Choose another folder.") from error
     raise CogsigError(
@@ -124,9 +126,14 @@ def read_result(folder: Path, run: Run) -> Result:
     if not path.is_file():
         raise CogsigError(f"The study in {folder} is unfinished. Run its command again to resume.")
     try:
-        return Result.from_json(path.read_bytes())
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        return msgspec.json.decode(path.read_bytes(), type=Result, dec_hook=_as_array)
+    except (ValueError, RecursionError) as error:
         raise CogsigError(f"{path} is damaged. Delete it, and run the study again.") from error
+
+
+def _as_array(kind: type, values: ArrayLike) -> Doubles:
+    """numpy reads each null as NaN."""
+    return np.array(values, float)
 
 
 def read_effects(folder: Path, plan: Plan) -> list[Effects] | None:
@@ -146,6 +153,11 @@ def read_effects(folder: Path, plan: Plan) -> list[Effects] | None:
         raise CogsigError(
             f"{folder / EFFECTS} is missing or damaged. Run the study's command again."
         ) from error
+
+
+def write_json(path: Path, content: Result | dict[str, Effects]) -> None:
+    """Arrays become lists. JSON has no NaN, so that becomes null."""
+    write_text(path, msgspec.json.encode(content, enc_hook=lambda array: array.tolist()).decode())
 
 
 def write_text(path: Path, text: str) -> None:

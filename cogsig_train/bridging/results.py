@@ -1,9 +1,6 @@
 """What one experiment measured, fit by fit. Tables, figures and findings all derive from it."""
 
-import json
-from dataclasses import asdict, dataclass, field
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from cogsig_kernels.jit import Doubles
 
@@ -25,7 +22,6 @@ SELECTORS = {
     "random_forest": "Random forest",
 }
 CLASSIFIERS = {"logistic": "Logistic regression", "lstm": "LSTM"}
-_ARRAYS = ("scores", "attention", "masking", "importance", "selection")
 
 
 @dataclass(frozen=True)
@@ -62,19 +58,3 @@ class Result:
     def signals_of(self, leader: str | None) -> list[str]:
         """The signal that a leader is, or the identical ones that it names as `A = B`."""
         return [signal for signal in self.signals if " = ".join(self.twins(signal)) == leader]
-
-    def to_json(self) -> str:
-        fields = asdict(self)
-        for name in _ARRAYS:  # JSON has no NaN.
-            fields[name] = {
-                key: np.where(np.isnan(values), np.array(None), values).tolist()
-                for key, values in fields[name].items()
-            }
-        return json.dumps(fields)
-
-    @staticmethod
-    def from_json(text: str | bytes) -> "Result":
-        fields = json.loads(text)
-        for name in _ARRAYS:
-            fields[name] = {key: np.array(values, float) for key, values in fields[name].items()}
-        return Result(**fields)

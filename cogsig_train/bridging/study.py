@@ -175,7 +175,7 @@ def _run(planned: list[tuple[Run, Experiment]], folder: Path, trainer: Trainer) 
     def finish(members: list[tuple[Run, Experiment]]) -> None:
         results = run_experiments([experiment for _, experiment in members], each)
         for (run, _), result in zip(members, results, strict=True):
-            folders.write_text(folder / run.file, result.to_json())
+            folders.write_json(folder / run.file, result)
 
     longest_first = [members for _, members in sorted(pending, key=lambda item: -item[0])]
     replace(trainer, threads=at_once).map(finish, longest_first)
