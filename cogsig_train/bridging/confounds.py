@@ -12,13 +12,14 @@ from sklearn.feature_selection import f_classif
 from cogsig_infer.arrays import to_numpy
 from cogsig_infer.bridge.model import Scaling
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.metrics import spearman
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_train.bridging.folds import FOLDS, whole
 from cogsig_train.bridging.labels.examples import OWN_COLUMN, Examples
 from cogsig_train.bridging.labels.tasks import CONFOUNDS, FREQUENCY, LENGTH, PLACE
-from cogsig_train.bridging.statistics import rank_correlation, unevenness
+from cogsig_train.bridging.statistics import unevenness
 
 ORDER = "order in the table"
 UNEVEN = 0.3
@@ -183,5 +184,4 @@ def _likeness(confound: Confound, examples: Examples) -> float:
         return 0.0
     means = examples.unit_means(confound.values[:, None])[:, 0]
     known = ~np.isnan(amounts + means)
-    r = rank_correlation(amounts[known], means[known]) if known.any() else 0.0
-    return abs(float(np.nan_to_num(r)))
+    return abs(float(np.nan_to_num(spearman(amounts[known], means[known]))))

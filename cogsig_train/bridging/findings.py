@@ -7,18 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from cogsig_infer.metrics import spearman
 from cogsig_kernels.jit import Doubles
 from cogsig_train.bridging.confounds import UNEVEN
 from cogsig_train.bridging.effects import FEWEST_IN_CLASS, Effect, Effects
 from cogsig_train.bridging.labels.examples import OWN_COLUMN
 from cogsig_train.bridging.results import NETWORK, NO_ENCODER, SHUFFLED, Result
-from cogsig_train.bridging.statistics import (
-    LEVEL,
-    CorrectedT,
-    by_seed,
-    rank_correlation,
-    seed_agreement,
-)
+from cogsig_train.bridging.statistics import LEVEL, CorrectedT, by_seed, seed_agreement
 
 Verdict = Literal["finding", "unadjusted only", "no evidence", "too few to tell"]
 FEWEST_SENTENCES, FEWEST_TO_CORRELATE = 50, 20
@@ -150,7 +145,7 @@ class Finding:
     @property
     def ablation_agreement(self) -> float:
         """The rank correlation of attention with and without the encoder."""
-        return rank_correlation(*(self.result.attention[m].mean(0) for m in (NETWORK, NO_ENCODER)))
+        return spearman(*(self.result.attention[m].mean(0) for m in (NETWORK, NO_ENCODER)))
 
     def sentences(self) -> list[str]:
         """The conclusion in plain words."""

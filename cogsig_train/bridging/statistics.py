@@ -7,9 +7,10 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
-from scipy.stats import chi2_contingency, rankdata
+from scipy.stats import chi2_contingency
 from scipy.stats.contingency import crosstab
 
+from cogsig_infer.metrics import spearman
 from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_train.bridging.folds import FOLDS
 
@@ -88,13 +89,6 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)]]
 
 
-def rank_correlation(first: Doubles, second: Doubles) -> float:
-    """Spearman's; NaN if either is constant."""
-    if not (np.ptp(first) and np.ptp(second)):
-        return np.nan
-    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
-
-
 def unevenness(labels: Ints, places: Doubles) -> float:
     """Cramér's V, less what chance gives, of labels against tenths of `places` from 0 to 1."""
     counts = crosstab(labels, (places * 10).astype(np.int64)).count
@@ -113,5 +107,5 @@ def by_seed(values: Doubles, seeds: int) -> Doubles:
 
 def seed_agreement(attention: Doubles, seeds: int) -> float:
     """The mean rank correlation between two seeds' attention; NaN for a single seed."""
-    pairs = [rank_correlation(*pair) for pair in combinations(by_seed(attention, seeds), 2)]
+    pairs = [spearman(*pair) for pair in combinations(by_seed(attention, seeds), 2)]
     return float(np.mean(pairs)) if pairs else np.nan
