@@ -35,10 +35,6 @@ class Entry:
     causes: list[tuple[str, str]]
     """Words, and their values."""
 
-    @property
-    def excerpt(self) -> str:
-        return "".join(piece for piece, _ in self.pieces)
-
 
 @dataclass(frozen=True)
 class Ranking:

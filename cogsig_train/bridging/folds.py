@@ -68,15 +68,15 @@ def whole(examples: Examples, seed: tuple[int, ...]) -> Split:
     return Split(examples, everything, ~everything, seed)
 
 
-def cross_validation(parent: Split, folds: int = FOLDS) -> list[Split]:
+def cross_validation(parent: Split) -> list[Split]:
     """Folds of `parent`'s training examples, with the classes spread evenly over them."""
     examples, members = parent.examples, np.flatnonzero(parent.train)
     strata = np.zeros_like(members) if examples.per_word else parent.labels(parent.train)
     fold_of = np.full(len(parent.train), -1)
-    fold_of[members] = grouped_folds(examples.groups[members], folds, parent.seed, strata)
+    fold_of[members] = grouped_folds(examples.groups[members], FOLDS, parent.seed, strata)
     return [
         Split(examples, parent.train & (fold_of != fold), fold_of == fold, (*parent.seed, fold + 1))
-        for fold in range(folds)
+        for fold in range(FOLDS)
     ]
 
 

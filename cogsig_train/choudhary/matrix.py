@@ -68,7 +68,7 @@ def group_inputs(words: Words, settings: RecipeSettings, options: PaperOptions) 
     readers: dict[str, Callable[[Words], Any]] = {
         WORD: surface.word_features,
         PARSER: syntax.parser_features,
-        ENCODER: lambda words: _encoder(settings, options).features(words, settings),
+        ENCODER: lambda words: _encoder(settings, options).inputs(words, settings)[ENCODER],
     }
     groups = dict.fromkeys(FEATURES[name] for name in options.chosen_features)
     return {group: readers[group](words) for group in groups}

@@ -1,7 +1,7 @@
 """Export each pretrained model once, as a bundle, and run it over each sentence once."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from cogsig_infer.features.surprisal import STATES
 from cogsig_infer.features.transformer import ENCODER, LANGUAGE_MODEL, TOKENIZER
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Floats, Ints
+from cogsig_kernels.jit import Ints
 from cogsig_train.checkpoints import digest
 from cogsig_train.settings import RecipeSettings
 
@@ -52,11 +52,7 @@ class Exported:
         name = Path(self.name).resolve().name if Path(self.name).is_dir() else self.name
         return {"name": name, "role": self.role, "licence": "see the model's own card"}
 
-    def features(self, words: Words, settings: RecipeSettings) -> Floats:
-        """The input that is named for the group: an encoder's states, or surprisals."""
-        return self.inputs(words, settings, [self.role])[self.role]
-
-    def inputs(self, words: Words, settings: RecipeSettings, only: Sequence[str] = ()) -> Inputs:
+    def inputs(self, words: Words, settings: RecipeSettings) -> Inputs:
         """What the runtime gives a head graph. Sentences are saved as they are done, and reused."""
         keys = [digest(sentence) for sentence in words.sentences()]
         with self._store() as store:
@@ -71,14 +67,11 @@ class Exported:
                             for at, part in zip(sentences, parts, strict=True)
                         ),
                     )
-            stored = _STORED[self.role]
             return {
-                name: np.frombuffer(
-                    b"".join(_saved(store, key, name) for key in keys), stored[name]
-                )
+                name: np.frombuffer(b"".join(_saved(store, key, name) for key in keys), kind)
                 .reshape(len(words), -1)
                 .astype(np.float32)
-                for name in only or stored
+                for name, kind in _STORED[self.role].items()
             }
 
     def _compute(

@@ -20,6 +20,10 @@ from cogsig_infer.showing.layers import SHADES, side
 PAINTED = re.compile(r"\x1b\[38;5;16;48;5;(\d+)m(\S+?)\x1b\[0m")
 
 
+def excerpt_of(entry):
+    return "".join(piece for piece, _ in entry.pieces)
+
+
 def test_on_a_terminal_a_slower_word_is_never_lighter(story, natural, predictor):
     painted = PAINTED.findall(show(story, predictor).text(colour=True))
     assert [word for _, word in painted] == story.split()
@@ -69,7 +73,7 @@ def test_the_slowest_sentences_agree_with_the_summaries(story, natural, predicto
     assert view.figures[0] == (f"{sentences.reading_seconds.sum():.1f} s", "predicted reading time")
     average = natural.TRT.mean()
     slow = sentences[sentences.mean_TRT > 1.005 * average].nlargest(5, "mean_TRT")
-    assert [entry.excerpt for entry in view.slowest.entries] == slow["sentence"].tolist()
+    assert [excerpt_of(entry) for entry in view.slowest.entries] == slow["sentence"].tolist()
     first = view.slowest.entries[0]
     cause = natural.loc[natural.TRT[first.first : first.stop].idxmax()]
     text = painting.text(200)
@@ -83,7 +87,7 @@ def test_headings_addresses_and_copies_are_not_slow_sentences(story, predictor):
     noise = "Incomprehensibilities.\n\n# " + "Incomprehensibilities " * 5
     noise += "\n\n" + "https://example.org/incomprehensibilities " * 5
     view = show(noise + f"\n\n{story}" * 30, predictor, markup="markdown").view
-    excerpts = [entry.excerpt for entry in view.slowest.entries]
+    excerpts = [excerpt_of(entry) for entry in view.slowest.entries]
     assert len(set(excerpts)) == len(excerpts) > 1
     assert "ncomprehensibilities" not in "".join(excerpts)
 

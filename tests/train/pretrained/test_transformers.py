@@ -75,7 +75,9 @@ def test_a_real_pretrained_encoder_agrees_with_torch():
         "Brandenburg-Kulmbach,",
         "alas.",
     ]
-    found = exported(name, ENCODER, SETTINGS).features(Words.from_sentences([sentence]), SETTINGS)
+    found = exported(name, ENCODER, SETTINGS).inputs(Words.from_sentences([sentence]), SETTINGS)[
+        ENCODER
+    ]
     np.testing.assert_allclose(found, states_in_torch(name, sentence), atol=5e-3)
 
 
@@ -260,9 +262,10 @@ def test_a_model_saved_again_in_its_folder_is_not_served_from_the_cache(tiny, tm
         shutil.copytree(tiny("roberta"), tmp_path / "model"),
         Words.from_sentences([["a"]]),
     )
-    before = exported(folder, ENCODER, SETTINGS).features(words, SETTINGS)
+    before = exported(folder, ENCODER, SETTINGS).inputs(words, SETTINGS)[ENCODER]
     config = transformers.AutoConfig.from_pretrained(folder)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     assert (
-        np.abs(exported(folder, ENCODER, SETTINGS).features(words, SETTINGS) - before).max() > 0.1
+        np.abs(exported(folder, ENCODER, SETTINGS).inputs(words, SETTINGS)[ENCODER] - before).max()
+        > 0.1
     )
