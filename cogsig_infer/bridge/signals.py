@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +76,7 @@ class SignalTable:
 
     def find(self, signal: str) -> str | None:
         """The column that holds a signal, under the paper's name or cogsig's."""
-        own = _own_column(signal, tuple(self.chunk.batch.schema.names), self.source)
+        own = find_column(self.chunk.batch.schema.names, signal, source=self.source)
         return own or self.columns.get(measure_named(signal) or "")
 
     def unit(self, signal: str) -> str:
@@ -121,11 +120,6 @@ class SignalTable:
             skipped = measure.if_skipped if measure else np.nan
             values[:, place] = np.where(np.isnan(column), skipped, column)
         return values
-
-
-@lru_cache(1024)  # Every batch of a table asks again.
-def _own_column(signal: str, names: tuple[str, ...], source: str) -> str | None:
-    return find_column(names, signal, source=source)
 
 
 def read_signals(
