@@ -5,7 +5,6 @@ A bridge standardises its signals as it did in training, and refuses a table on 
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -27,6 +26,7 @@ from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import Columns
 from cogsig_infer.inputs.sources import Sources, listed_sources
 from cogsig_infer.measures import UNKNOWN
+from cogsig_infer.parallel import ordered_map
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.tables import table_writer
 from cogsig_infer.tables.table import join_batches
@@ -217,10 +217,8 @@ class Bridge:
                     refuse_overwriting(output, listed_sources(signals))
                 numbers = len(self.classes) + len(self.signals)
                 output = stack.enter_context(table_writer(output, numbers))
-            rows, options = (
-                0,
-                ReadOptions.of(columns=columns, encoding=encoding, units=units, **reading),
-            )
+            options = ReadOptions.of(columns=columns, encoding=encoding, units=units, **reading)
+            rows = 0
             for batch in self._batches(signals, options):
                 output.write(output.encode(batch))
                 progress("Scoring signals", rows := rows + batch.num_rows, None)
@@ -259,12 +257,7 @@ class Bridge:
             else:
                 scores[sentences] = found
 
-        batches = _length_buckets(lengths, self._batch_words)
-        if min(self._threads, len(batches)) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(run, batches))
-        else:
-            list(map(run, batches))
+        list(ordered_map(run, _length_buckets(lengths, self._batch_words), self._threads))
         if self.per_word:
             moves = self._transitions
             return BridgeScores(
