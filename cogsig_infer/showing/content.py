@@ -1,7 +1,7 @@
 """Read all of an input that is to be painted, with any recordings that it holds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,11 +18,8 @@ from cogsig_infer.tables import Chunk, Table
 MOST_WORDS, MOST_BYTES = 300_000, 16 << 20
 """A long novel. A browser would not cope with much more."""
 
-
-@dataclass(frozen=True)
-class Content:
-    document: Document
-    recorded: GazeTable | None = None
+Content = tuple[Document, GazeTable | None]
+"""What is painted, and the recordings of its words, if the input has any."""
 
 
 def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> Content:
@@ -45,7 +42,7 @@ def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> C
         parts = (_of_texts(texts) for texts in text_batches(opened, watch.detector))
     document = _gathered(parts, opened.source)
     watch.prose.sample(document.words)
-    return Content(document)
+    return document, None
 
 
 def _of_texts(texts: TextBatch) -> Document:
@@ -62,7 +59,7 @@ def _of_recordings(opened: Input, predictor: Predictor, watch: LanguageWatch) ->
     opens = np.ones(words.sentence_count, bool)
     if texts is not None:
         opens[1:] = texts[1:] != texts[:-1]
-    return Content(Document.of(watch.detected(words, recorded.corpus), opens), recorded)
+    return (Document.of(watch.detected(words, recorded.corpus), opens), recorded)
 
 
 def _gathered(batches: Iterable[Document], name: str) -> Document:

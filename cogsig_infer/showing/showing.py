@@ -197,13 +197,12 @@ def _view(
     progress: Progress,
 ) -> View:
     watch, notes = predictor.pipeline.watch(), opened.options.notes
-    content = read_content(opened, predictor, watch)
+    document, gold = read_content(opened, predictor, watch)
     watch.report(opened.source, notes)
-    words = content.document.words
-    predicted = model_values(predictor, words, progress, content.recorded, notes)
+    predicted = model_values(predictor, document.words, progress, gold, notes)
     layers = {m: Layer(m, side(m, predicted[m], unit)) for m, unit in predictor.units.items()}
     notes.add(*predictor.pipeline.outputs.time_notes)
-    if gold := content.recorded:
+    if gold:
         system = from_model(predictor, predicted, gold, Wordings.of(gold))
         notes.add(*_add_recordings(layers, system, gold, units))
     first = layers[measure or _default_measure(layers)]
@@ -214,8 +213,8 @@ def _view(
         title,
         predictor.name,
         language,
-        content.document,
-        predictor.prose.flags(words),
+        document,
+        predictor.prose.flags(document.words),
         layers,
         first.measure,
         [_without_folders(note, opened) for note in notes.warnings],
