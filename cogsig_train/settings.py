@@ -11,8 +11,8 @@ from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.progress import Progress, silent
+from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.text.languages import language_code
-from cogsig_infer.words import Words
 
 NONE = "none"
 """Turns off an option that is on by default."""
@@ -59,5 +59,5 @@ class BundleParts:
     settings: dict[str, Any] = field(default_factory=dict)
     credits: list[dict[str, Any]] = field(default_factory=list)
     """Data and pretrained models that it drew on, besides the training data."""
-    borrowed: Sequence[Words] = ()
-    """Recorded sentences that it learnt from, besides the training data."""
+    borrowed: Sequence[GazeTable] = ()
+    """Corpora that it learnt from, besides the training data."""

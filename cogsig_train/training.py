@@ -153,6 +153,6 @@ def _write(
         settings=fitted.settings,
         loss=recipe.settings.loss,
     )
-    learnt = Words.join([*(corpus.words for corpus in corpora_of(data)), *fitted.borrowed])
+    learnt = Words.join([corpus.words for corpus in (*corpora_of(data), *fitted.borrowed)])
     sentences = array_bytes(np.unique(learnt.sentence_hashes()))
     return write_bundle(folder, manifest, {**fitted.files, SENTENCES: sentences}, on_note)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.words import Words
-from cogsig_train.data.loading import borrowed_corpora
 from cogsig_train.data.unlabelled import read_text, text_credits
 from cogsig_train.recipes import ensemble, fast
 from cogsig_train.recipes.ensemble import Knowledge, fit_blend
@@ -25,8 +24,7 @@ class Options(fast.Options, ensemble.Options):
 
 def fit(data: GazeTable, settings: RecipeSettings, options: Options) -> BundleParts:
     more = read_text(options.text, _MOST_TEXT, settings.reading)
-    borrowed = borrowed_corpora(data, options.borrow, settings)
-    knowledge = Knowledge.gather(data, borrowed, options.language_model, settings)
+    knowledge = Knowledge.gather(data, settings, options)
     # Spliced sentences would astonish a language model, so a blend without one labels them.
     plain = fit_blend(data, replace(knowledge, language_model=None), settings)
     full = fit_blend(data, knowledge, settings) if knowledge.language_model else plain
@@ -39,4 +37,4 @@ def fit(data: GazeTable, settings: RecipeSettings, options: Options) -> BundlePa
     ]
     credits = [*knowledge.credits(), *text_credits(options.text)]
     parts = student_bundle(lessons, knowledge.vectors, data, settings, credits)
-    return replace(parts, borrowed=[corpus.words for corpus in borrowed])
+    return replace(parts, borrowed=knowledge.borrowed)

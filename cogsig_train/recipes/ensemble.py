@@ -58,16 +58,15 @@ class Options:
 
 
 def fit(data: GazeTable, settings: RecipeSettings, options: Options) -> BundleParts:
-    borrowed = borrowed_corpora(data, options.borrow, settings)
-    knowledge = Knowledge.gather(data, borrowed, options.language_model, settings)
+    knowledge = Knowledge.gather(data, settings, options)
     files = {GRAPH: fit_blend(data, knowledge, settings).graph}
     files |= shipped_lexicon(settings.language).files() | knowledge.vectors.vocabulary.files()
     features = [NEIGHBOURHOOD]
     if knowledge.language_model:
         files |= knowledge.language_model.files()
         features.append(LANGUAGE_MODEL)
-    credits, seen = [CREDIT, *knowledge.credits()], [corpus.words for corpus in borrowed]
-    return BundleParts(files, features, credits=credits, borrowed=seen)
+    credits = [CREDIT, *knowledge.credits()]
+    return BundleParts(files, features, credits=credits, borrowed=knowledge.borrowed)
 
 
 @dataclass(frozen=True)
@@ -81,13 +80,9 @@ class Knowledge:
     vectors: WordVectors
 
     @staticmethod
-    def gather(
-        data: GazeTable,
-        borrowed: Sequence[GazeTable],
-        language_model: str | Path | None,
-        settings: RecipeSettings,
-    ) -> "Knowledge":
-        model, language = language_model_of(language_model, settings), settings.language
+    def gather(data: GazeTable, settings: RecipeSettings, options: Options) -> "Knowledge":
+        borrowed = borrowed_corpora(data, options.borrow, settings)
+        model, language = language_model_of(options.language_model, settings), settings.language
         others = [as_running_text(corpus, language) for corpus in borrowed]
         others += in_other_languages(data, language)
         network = fit_shared_network(others, settings) if others else None
