@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cogsig_cli import bridge, options
+from cogsig_cli import options
+from cogsig_cli.bridge import STUDY_AND_BRIDGE, refuse, study_and_bridge
 from cogsig_cli.info import print_scores
 from cogsig_cli.options import optional
-from cogsig_cli.terminal import notice, print_notes, progress_bar
+from cogsig_cli.terminal import notice, print_notes, print_table, printable, progress_bar
 from cogsig_models import BUNDLED
 
 # Options that only some gaze recipes take. Their defaults and limits are in each recipe's
@@ -30,9 +31,17 @@ PAPER = {
     "filters": optional(int, "N", "The CNN's width; by default 64."),
     "pooling": optional(Literal["average", "max"], None, "The CNN's pooling; by default average."),
 }
+BRIDGE = {
+    "task": optional(str, "NAME", "A bridge's task, such as WordLen."),
+    "label": optional(str, "COLUMN", "A column for a bridge to predict."),
+    "signals": optional(str, "eye|eeg|erp|A,B", "The columns that a bridge reads."),
+    "no_encoder": optional(bool, None, "A bridge without its Bi-LSTM.", "--no-encoder"),
+}
 
 
-@options.takes(options.READING | STUDENT_AND_ENSEMBLE | FEATURES | PAPER)
+@options.takes(
+    BRIDGE | STUDY_AND_BRIDGE | options.READING | STUDENT_AND_ENSEMBLE | FEATURES | PAPER
+)
 def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The model's folder.")
@@ -58,14 +67,6 @@ def train(
     refit: Annotated[
         bool, typer.Option(help="After scoring held-out sentences, train on them too.")
     ] = True,
-    task: bridge.Task = None,
-    label: bridge.Label = None,
-    signals: bridge.Signals = None,
-    no_encoder: bridge.NoEncoder = False,
-    parses: bridge.Parses = None,
-    common_words: bridge.CommonWords = None,
-    connectives: bridge.Connectives = None,
-    window: bridge.Window = None,
     seed: options.Seed = 0,
     device: options.DeviceChoice = "auto",
     threads: options.Threads = None,
@@ -73,29 +74,16 @@ def train(
 ) -> None:
     """Train a model on recorded gaze or signals, and print its held-out scores."""
     shared = options.reading(for_recipe) | {"seed": seed, "device": device, "threads": threads}
-    for_bridges = {
-        "task": task,
-        "label": label,
-        "signals": signals,
-        "parses": parses,
-        "common_words": options.names(common_words),
-        "connectives": options.names(connectives),
-        "window": window,
-    }
+    for_bridges = {name: for_recipe.pop(name) for name in BRIDGE} | study_and_bridge(for_recipe)
     for listed in ("features", "borrow"):
         for_recipe[listed] = options.names(for_recipe[listed])
-    for_gaze = {
-        "measures": options.names(measures),
-        "loss": loss,
-        "language": language,
-        **for_recipe,
-    }
+    for_gaze = {"measures": options.names(measures), "loss": loss, **for_recipe}
     if recipe == "bridge":
-        for_bridges["language"] = for_gaze.pop("language") or "auto"
-        bridge.refuse({**for_gaze, "no_refit": not refit}, "gaze recipes")
-        bridge.train_bridge(data, output, encoder=not no_encoder, **for_bridges, **shared)
+        refuse({**for_gaze, "no_refit": not refit}, "gaze recipes")
+        for_bridges["encoder"] = not for_bridges.pop("no_encoder")
+        _train_bridge(data, output, language=language or "auto", **for_bridges, **shared)
         return
-    bridge.refuse({**for_bridges, "no_encoder": no_encoder}, "--recipe bridge")
+    refuse(for_bridges, "--recipe bridge")
 
     import cogsig_train
 
@@ -105,6 +93,7 @@ def train(
             output=output,
             recipe=recipe,
             refit=refit,
+            language=language,
             on_note=lambda note: print_notes([note]),
             progress=progress,
             **for_gaze,
@@ -116,3 +105,24 @@ def train(
     notice(f"Wrote {output}. Use it with: cogsig predict INPUT --model {folder}")
     if needs := bundle.manifest.settings.get("needs"):
         notice(f"To predict, it needs {needs}.")
+
+
+def _train_bridge(data: list[str] | None, output: Path, **arguments: Any) -> None:
+    """`cogsig train --recipe bridge`."""
+    from cogsig_infer.bridge.signals import ZUCO
+    from cogsig_train import train_bridge
+
+    with progress_bar() as progress:
+        manifest = train_bridge(
+            data or ZUCO, output=output, progress=progress, **arguments
+        ).manifest
+    scores, settings = manifest.scores, manifest.settings
+    print(printable(f"{settings['task']} from {manifest.features[0]}, by {scores['split']}:"))
+    rows = [
+        ["bridge", scores["accuracy"], scores["macro_f1"], scores["auc"]],
+        ["majority class", scores["majority_accuracy"], scores["majority_macro_f1"], 0.5],
+    ]
+    print_table(["", "accuracy", "macro-F1", "AUC"], rows)
+    for note in settings["notes"]:
+        notice(printable(note))
+    notice(f"Wrote {output}. Use it with: cogsig predict SIGNALS --model {output}")
