@@ -25,7 +25,8 @@ from cogsig_train.bridging.fitting import Sentences, Settings
 from cogsig_train.bridging.folds import FOLDS, cross_validation, whole
 from cogsig_train.bridging.labels.examples import Labeller
 from cogsig_train.bridging.labels.tasks import TASKS
-from cogsig_train.bridging.network import NetworkShape, word_mask
+from cogsig_train.bridging.layers import word_mask
+from cogsig_train.bridging.network import NetworkShape
 from cogsig_train.bridging.trainer import Trial, training
 from cogsig_train.bridging.training import train_bridge
 

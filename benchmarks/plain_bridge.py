@@ -10,13 +10,8 @@ from torchcrf import CRF
 
 from cogsig_kernels.jit import Floats
 from cogsig_kernels.lstm import GATES, HIDDEN
-from cogsig_train.bridging.network import (
-    NetworkShape,
-    feature_attention,
-    max_pool,
-    sentence_losses,
-    word_mask,
-)
+from cogsig_train.bridging.layers import max_pool, word_mask
+from cogsig_train.bridging.network import NetworkShape, feature_attention, sentence_losses
 
 
 class BridgeNetwork(nn.Module):

@@ -12,8 +12,8 @@ from torch import Tensor
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Floats, Ints
 from cogsig_kernels.lstm import new_tape
-from cogsig_train.bridging.network import NetworkShape, Weights, word_mask
-from cogsig_train.bridging.stacked.stack import Stack, initial_weights
+from cogsig_train.bridging.layers import word_mask
+from cogsig_train.bridging.network import NetworkShape, Stack, Weights, initial_weights
 from cogsig_train.hardware import replayed
 
 _BETAS = (0.9, 0.99)

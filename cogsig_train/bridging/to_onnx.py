@@ -6,8 +6,8 @@ from onnx import TensorProto
 
 from cogsig_kernels.jit import Floats
 from cogsig_kernels.lstm import HIDDEN
-from cogsig_train.bridging.network import NetworkShape, Weights, word_mask
-from cogsig_train.bridging.stacked.stack import ATTENTION, Stack
+from cogsig_train.bridging.layers import word_mask
+from cogsig_train.bridging.network import ATTENTION, NetworkShape, Stack, Weights
 from cogsig_train.export.graph import Graph, as_array, check_parity
 
 _ONNX_GATES = [0, 3, 1, 2]

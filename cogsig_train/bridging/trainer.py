@@ -23,8 +23,7 @@ from cogsig_kernels.jit import Doubles, Flags, Floats
 from cogsig_kernels.viterbi import decode
 from cogsig_train.bridging.fitting import Fit, Outputs, Sentences, Settings, fit_stack, run_stack
 from cogsig_train.bridging.folds import FOLDS, Split, class_names
-from cogsig_train.bridging.network import NetworkShape, Weights
-from cogsig_train.bridging.stacked.stack import CRF
+from cogsig_train.bridging.network import CRF, NetworkShape, Weights
 from cogsig_train.bridging.statistics import score
 from cogsig_train.hardware import repeatable, torch_device
 

@@ -30,8 +30,8 @@ from cogsig_train.bridging.folds import (
 from cogsig_train.bridging.labels.examples import Examples, Labeller
 from cogsig_train.bridging.labels.tasks import TASKS, task_named
 from cogsig_train.bridging.labels.word_lists import ListSources, WordLists
+from cogsig_train.bridging.network import CRF
 from cogsig_train.bridging.signal_sets import labels_and_signals, read_table
-from cogsig_train.bridging.stacked.stack import CRF
 from cogsig_train.bridging.statistics import METRICS, mean_over_fits
 from cogsig_train.bridging.to_onnx import export_graph
 from cogsig_train.bridging.trainer import Trial, training

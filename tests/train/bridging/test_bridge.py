@@ -16,8 +16,8 @@ from cogsig_infer import Bridge, CogsigError
 from cogsig_infer.bridge.model import GRAPH, TRANSITIONS
 from cogsig_infer.bridge.signals import EEG, EYE, read_signals
 from cogsig_infer.bundle import array_bytes, open_bundle, write_bundle
-from cogsig_train.bridging.network import NetworkShape, word_mask
-from cogsig_train.bridging.stacked.stack import initial_weights
+from cogsig_train.bridging.layers import word_mask
+from cogsig_train.bridging.network import NetworkShape, initial_weights
 from cogsig_train.bridging.to_onnx import export_graph
 from cogsig_train.bridging.training import train_bridge
 

@@ -9,15 +9,16 @@ import torch
 from scipy.special import softmax
 
 from cogsig_kernels.viterbi import decode
+from cogsig_train.bridging import layers
 from cogsig_train.bridging.fitting import Fit, Sentences, Settings, fit_stack, run_stack
+from cogsig_train.bridging.layers import word_mask
 from cogsig_train.bridging.network import (
     NetworkShape,
+    Stack,
     feature_attention,
+    initial_weights,
     sentence_losses,
-    word_mask,
 )
-from cogsig_train.bridging.stacked import crf, lstm, stack
-from cogsig_train.bridging.stacked.stack import Stack, initial_weights
 
 PLAIN = NetworkShape(signals=5, classes=3, window=4)
 SHAPES = [
@@ -71,8 +72,9 @@ def test_focal_loss_discounts_by_the_squared_doubt():
 def test_stack_has_the_plain_networks_losses_and_gradients(shape, path, as_network, monkeypatch):
     device = "cuda" if path == "cuda" else "cpu"
     if path not in ("cpu", "cuda"):
-        monkeypatch.setattr(stack, "encode", lambda *given: lstm.encode_in_torch(*given[:-1]))
-        monkeypatch.setattr(crf._AllPaths, "apply", crf.all_paths_in_torch)
+        in_torch = layers.encode_in_torch
+        monkeypatch.setattr("cogsig_train.bridging.network.encode", lambda *a: in_torch(*a[:-1]))
+        monkeypatch.setattr(layers._AllPaths, "apply", layers.all_paths_in_torch)
     random = torch.Generator().manual_seed(0)
     lengths = torch.tensor([[9, 4, 4, 1], [5, 5, 2, 2], [1, 1, 1, 1]])
     signals = torch.randn(3, 4, 9, 5, generator=random) * word_mask(lengths, 9)[..., None]
@@ -108,7 +110,7 @@ def test_a_tied_maximum_passes_its_gradient_once():
     found = []
     for length in (1, 6):
         gains = torch.ones(1, 1, 1, requires_grad=True)
-        states = lstm.encode(
+        states = layers.encode(
             torch.ones(1, 1, length, 1), gains, torch.tensor([[length]]), weights, True, None
         )
         found += torch.autograd.grad(states.sum(), gains)

@@ -1,1 +1,0 @@
-"""Many small bridges trained at once, as one stack of weights."""
