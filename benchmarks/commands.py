@@ -12,7 +12,7 @@ from timing import COGSIG, Run, call, process
 from cogsig_infer import Predictor, evaluate, show
 from cogsig_infer.arrays import from_list
 from cogsig_infer.corpora import corpus_file
-from cogsig_infer.evaluation.bootstrap import RESAMPLES
+from cogsig_infer.evaluation.scores import RESAMPLES
 from cogsig_infer.features.prose import ProseCount
 from cogsig_infer.text.splitting import split_texts
 

@@ -11,7 +11,7 @@ from cogsig_cli import options
 from cogsig_cli.terminal import print_notes, print_table, printable, progress_bar
 
 if TYPE_CHECKING:
-    from cogsig_infer.evaluation.results import Estimate, Evaluation, MeasureScores, Part, Scores
+    from cogsig_infer.evaluation.scores import Estimate, Evaluation, MeasureScores, Part, Scores
 
 _WIDEST_NAME = 22
 _KEY = "[ ] 95% interval over sentences; * a paired difference whose interval leaves out 0"

@@ -1,6 +1,6 @@
 """Score predictions against recorded gaze, in a way that cannot flatter them."""
 
 from cogsig_infer.evaluation.evaluating import evaluate
-from cogsig_infer.evaluation.results import Estimate, Evaluation, Part
+from cogsig_infer.evaluation.scores import Estimate, Evaluation, Part
 
 __all__ = ["Estimate", "Evaluation", "Part", "evaluate"]

@@ -10,9 +10,8 @@ import numpy as np
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.evaluation.bootstrap import FEWEST_GROUPS, score_part
 from cogsig_infer.evaluation.plot import check_plot, plot_agreement
-from cogsig_infer.evaluation.results import MEAN, WORD_LENGTH, Evaluation
+from cogsig_infer.evaluation.scores import FEWEST_GROUPS, MEAN, WORD_LENGTH, Evaluation, score_part
 from cogsig_infer.evaluation.systems import (
     System,
     Wordings,

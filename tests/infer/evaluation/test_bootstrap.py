@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from cogsig_infer.evaluation import Estimate
-from cogsig_infer.evaluation.bootstrap import METRICS, MOST_GROUPS, Resampling
+from cogsig_infer.evaluation.scores import METRICS, MOST_GROUPS, Resampling
 
 REFERENCE = {
     "mae": lambda a, b: np.abs(a - b).mean(),
