@@ -13,7 +13,7 @@ from cogsig_infer.bundle import SENTENCES, Bundle
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
-from cogsig_infer.inputs.roles import described, measure_named
+from cogsig_infer.inputs.roles import described, find_measure, measure_named
 from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.inputs.tokens import joined_rows
 from cogsig_infer.inputs.values import Recording, checked_values
@@ -22,7 +22,7 @@ from cogsig_infer.notes import Notes
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.progress import Progress
 from cogsig_infer.recordings.gaze_table import GazeTable, measure_columns
-from cogsig_infer.tables import Chunk, Source, find_column
+from cogsig_infer.tables import Chunk, Source
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import END_MARK, Words, wording
@@ -138,11 +138,7 @@ def model_values(
 def from_model(
     predictor: Predictor, values: dict[str, Doubles], gold: GazeTable, wordings: Wordings
 ) -> System:
-    shared = {
-        m: own
-        for m in gold.measures
-        if (own := find_column(predictor.measures, m, measure_named(m) or m))
-    }
+    shared = {m: own for m in gold.measures if (own := find_measure(predictor.measures, m))}
     if not shared:
         raise CogsigError(
             f"{predictor.name} predicts {listed(predictor.measures)}, and {gold.name} has "

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.measures import BANDS, ERPS, GAZE, MEASURES, WINDOWS
-from cogsig_infer.tables import Table, plain_name
+from cogsig_infer.tables import Table, find_column, plain_name
 from cogsig_infer.tables.columns import listed
 
 Columns = Mapping[str, str | Sequence[str] | None]
@@ -301,6 +301,11 @@ def checked_columns(columns: Columns | None) -> dict[str, tuple[str, ...]]:
 def measure_named(name: str) -> str | None:
     """cogsig's name for a measure that goes by this name in any program."""
     return _MEASURE_NAMES.get(plain_name(name))
+
+
+def find_measure(names: Sequence[str], measure: str) -> str | None:
+    """Which of `names` is `measure`, as it is given or under cogsig's name for it."""
+    return find_column(names, measure, measure_named(measure) or measure)
 
 
 def header_names(named: Sequence[str] = ()) -> list[str]:

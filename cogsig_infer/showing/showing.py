@@ -21,7 +21,7 @@ from cogsig_infer.evaluation.systems import (
     recorded_values,
 )
 from cogsig_infer.inputs.options import RecordingOptions
-from cogsig_infer.inputs.roles import Roles, measure_named
+from cogsig_infer.inputs.roles import Roles, find_measure
 from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.measures import UNKNOWN
 from cogsig_infer.notes import Notes
@@ -179,8 +179,7 @@ def show_file(
 
 def _chosen(predictor: Predictor, measure: str | None) -> str | None:
     """The model's own name for the measure that was asked for, if any."""
-    names = [measure, measure_named(measure) or measure] if measure else []
-    found = find_column(predictor.measures, *names)
+    found = find_measure(predictor.measures, measure) if measure else None
     if measure and not found:
         choices = listed(predictor.measures, 30)
         raise CogsigError(f"{predictor.name} does not predict {measure}. Choose: {choices}.")
@@ -244,7 +243,7 @@ def _add_recordings(
         return []
     system, notes = in_recorded_units(predicted, gold, units)
     for measure, values in system.values.items():
-        own, unit = str(find_column(list(layers), measure)), gold.units[measure]
+        own, unit = str(find_measure(list(layers), measure)), gold.units[measure]
         recorded = recorded_values(gold, measure)
         if np.isnan(recorded).all():
             continue

@@ -8,7 +8,7 @@ import numpy as np
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions
-from cogsig_infer.inputs.roles import measure_named
+from cogsig_infer.inputs.roles import find_measure
 from cogsig_infer.inputs.sources import Input, Sources, is_corpus, listed_sources, open_source
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.gaze_table import GazeTable, read_recorded
@@ -44,10 +44,12 @@ def read_corpora(
     if len(groups) == 1:
         return [read_recorded(groups[0], options, measures=measures)]
     corpora = _spelt_alike([read_recorded(group, options, preferred=measures) for group in groups])
-    if absent := [name for name in measures if not any(_has(c, name) for c in corpora)]:
+    if absent := [
+        name for name in measures if not any(find_measure(c.measures, name) for c in corpora)
+    ]:
         raise CogsigError(f"None of the corpora has a column {absent[0]}.")
     for corpus in corpora:
-        if measures and not any(_has(corpus, name) for name in measures):
+        if measures and not any(find_measure(corpus.measures, name) for name in measures):
             raise CogsigError(f"{corpus.name} has none of {', '.join(measures)}. Leave it out.")
     return corpora
 
@@ -68,10 +70,6 @@ def _open_without(spare: set[str], source: "Source | Input", options: ReadOption
         if name not in theirs:
             opened.table.require(name)
     return opened
-
-
-def _has(corpus: GazeTable, measure: str) -> bool:
-    return bool(find_column(corpus.measures, measure, measure_named(measure) or measure))
 
 
 def _spelt_alike(corpora: Sequence[GazeTable]) -> list[GazeTable]:
@@ -105,7 +103,9 @@ def check_languages(
             )
         if not any(name in theirs.units for name in one.units for theirs in own):
             raise CogsigError(f"{one.name} has no measure of those in {language}. Leave it out.")
-    if absent := [name for name in measures if not any(_has(one, name) for one in own)]:
+    if absent := [
+        name for name in measures if not any(find_measure(one.measures, name) for one in own)
+    ]:
         raise CogsigError(
             f"No corpus in {language}, the model's first language, has {absent[0]}. "
             "Leave it out of --measures."
