@@ -16,7 +16,9 @@ _MOST_NAMED = 3
 _RIVALS = {TEXT: "word length and frequency", FIXATION: "fixation probability"}
 
 
-def judge(results: Sequence[Result], effects: Sequence[Effects] | None = None) -> list[Finding]:
+def judge(
+    results: Sequence[Result], effects: Sequence[Effects] | None = None, noun: str = "sentences"
+) -> list[Finding]:
     """Each kind of test is corrected across all of `results`."""
     against: list[dict[str, Comparison]] = [{} for _ in results]
     for model in (SHUFFLED, TEXT, FIXATION):
@@ -28,7 +30,7 @@ def judge(results: Sequence[Result], effects: Sequence[Effects] | None = None) -
         for place, p in zip(gains, holm([gain.p for gain in gains.values()]), strict=True):
             against[place][model] = Comparison(gains[place], p)
     corrected = [None] * len(results) if effects is None else corrected_effects(effects)
-    findings = list(map(Finding, results, against, corrected))
+    findings = [Finding(*one, noun=noun) for one in zip(results, against, corrected, strict=True)]
 
     won = [place for place, finding in enumerate(findings) if finding.network_won]
     for place, p in zip(won, holm([_lead(results[place]) for place in won]), strict=True):

@@ -104,8 +104,9 @@ def column_confound(column: Examples, words: int) -> Confound:
     """A column of the table, read as a label would be."""
     if column.classes and _sentences_a_class(column) < FOLDS:
         raise CogsigError(
-            f"Most values of {column.name} occur in under {FOLDS} sentences, so they cannot be "
-            "adjusted for on other sentences. Intervals allow for sentences as it is: leave it out."
+            f"Most values of {column.name} occur in under {FOLDS} {column.noun}, so they cannot be "
+            f"adjusted for on other {column.noun}. Intervals allow for {column.noun} as it is: "
+            "leave it out."
         )
     values = np.full(words, np.nan)
     values[column.rows] = column.values if column.per_word else column.values[column.example_of_row]

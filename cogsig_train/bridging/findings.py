@@ -53,6 +53,8 @@ class Finding:
     """Where the network beats its control, the signal that clearly draws the most attention.
     Nothing is adjusted for. Identical signals are one, named `A = B`."""
     summary: Sequence[str] = ()
+    noun: str = "sentences"
+    """What `result.sentences` counts: `items` for a table without words."""
 
     @property
     def name(self) -> str:
@@ -127,7 +129,7 @@ class Finding:
     def too_small(self) -> str | None:
         """Why the network's tests cannot be trusted."""
         if (sentences := self.result.sentences) < FEWEST_SENTENCES:
-            return f"There are {sentences} sentences, and it needs {FEWEST_SENTENCES}"
+            return f"There are {sentences} {self.noun}, and it needs {FEWEST_SENTENCES}"
         if (second := sorted(self.result.classes.values())[-2]) < FEWEST_IN_CLASS:
             return f"The second class has {second} examples, and it needs {FEWEST_IN_CLASS}"
         return None

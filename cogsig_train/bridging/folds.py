@@ -83,7 +83,7 @@ def cross_validation(parent: Split) -> list[Split]:
 def why_unlearnable(examples: Examples) -> str | None:
     """Why not even cross-validation can run."""
     if examples.wordings < 2 * FOLDS:
-        return f"only {examples.wordings} different sentences have a label"
+        return f"only {examples.wordings} different {examples.noun} have a label"
     if len(np.unique(examples.values)) < 2:
         return "every label is the same"
     if len(examples.classes) > len(examples.values) / 3:

@@ -70,7 +70,8 @@ def open_study(folder: str | Path) -> Study:
     folder = Path(folder)
     plan = folders.read_plan(folder)
     results = [folders.read_result(folder, run) for run in plan.runs]
-    return Study(folder, plan, judge(results, folders.read_effects(folder, plan)))
+    noun = "items" if plan.data.get("unknown_confounds") else "sentences"
+    return Study(folder, plan, judge(results, folders.read_effects(folder, plan), noun))
 
 
 def run_study(

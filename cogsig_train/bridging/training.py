@@ -105,8 +105,9 @@ def train_bridge(
         final, *tested = trainer.fit(trials)
         found = [one.score(out) for one, out in zip(tested, trainer.run(tested), strict=True)]
     majority = mean_over_fits([majority_score(split) for split in folds])
+    size = len(examples.lengths) if table.has_words else examples.wordings
     scores = {
-        "split": f"{FOLDS}-fold cross-validation on {len(examples.lengths):,} sentences",
+        "split": f"{FOLDS}-fold cross-validation on {size:,} {examples.noun}",
         **dict(zip(METRICS, mean_over_fits(found).tolist(), strict=True)),
         **{f"majority_{name}": float(majority[at]) for at, name in enumerate(METRICS[:2])},
     }

@@ -59,6 +59,8 @@ class Examples:
     """The confound that this label is, if any."""
     reorders: bool = False
     """Whether some examples have their words out of order."""
+    noun: str = "sentences"
+    """What messages call the groups: `items` for a table without words."""
 
     @cached_property
     def offsets(self) -> Ints:
@@ -225,7 +227,8 @@ class Labeller:
         words = self.table.words
         rows, lengths = words.rows_of(sentences), words.lengths[sentences]
         groups, values = self._groups[sentences], labels.astype(np.float64)
-        return Examples(name, meaning, rows, lengths, groups, values, classes, per_word)
+        noun = "sentences" if self.table.has_words else "items"
+        return Examples(name, meaning, rows, lengths, groups, values, classes, per_word, noun=noun)
 
 
 def _is_by_sentence(words: Words, cells: NDArray[Any], filled: Flags) -> bool:

@@ -115,6 +115,20 @@ def test_single_readers_are_pooled_and_covered(study_of):
     assert (finding.leader, finding.effects.readers, finding.result.sentences) == ("N400", 12, 80)
 
 
+def test_messages_count_items(study_of, barely, tmp_path):
+    (finding,) = study_of(erp_table(items=30), "cloze").findings
+    assert "There are 30 items, and it needs 50" in " ".join(finding.sentences())
+    with pytest.raises(CogsigError, match="only 8 different items have a label"):
+        study_of(erp_table(items=8), "cloze")
+    named = erp_table().assign(name=lambda table: "item" + table["text_id"].astype(str))
+    with pytest.raises(
+        CogsigError, match="under 5 items, so they cannot be adjusted for on other i"
+    ):
+        study_of(named, "cloze", adjust=["name"])
+    bundle = train_bridge(erp_table(), output=tmp_path / "bridge", label="cloze", settings=barely)
+    assert bundle.manifest.scores["split"] == "5-fold cross-validation on 80 items"
+
+
 def test_without_a_label_there_is_nothing_to_study(study_of, tmp_path):
     with pytest.raises(CogsigError, match=r"any task\. .* no column of words.* --label COLUMN"):
         study_of(erp_table())
