@@ -25,7 +25,9 @@ from cogsig_train.bridging.training import train_bridge
 @pytest.fixture(scope="module")
 def trained(synthetic, brief, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bridge")
-    return train_bridge(synthetic, output=folder, task="WordLen", settings=brief)
+    return train_bridge(
+        synthetic, output=folder, task="WordLen", settings=replace(brief, min_steps=60)
+    )
 
 
 @pytest.fixture(scope="module")
