@@ -5,7 +5,6 @@ import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ _VERSION = 1
 """Raise it when an export, a feature or a fit changes, so that nothing stale is read."""
 
 
-def digest(*parts: Any) -> str:
+def digest(*parts: object) -> str:
     """A name for whatever was computed from `parts`: arrays, or values that JSON can hold."""
     found = hashlib.sha256(str(_VERSION).encode())
     for part in parts:

@@ -1,10 +1,10 @@
 """What a gaze recipe is told, and what it hands back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from cogsig_infer.bundle import Loss
 from cogsig_infer.devices import Device
@@ -16,6 +16,8 @@ from cogsig_infer.text.languages import language_code
 
 NONE = "none"
 """Turns off an option that is on by default."""
+Credit = Mapping[str, str | int]
+"""A manifest's entry for a corpus or a pretrained model: its name, size, licence and citation."""
 
 
 def check_range(option: str, value: object, lowest: int, highest: int) -> None:
@@ -56,8 +58,8 @@ class BundleParts:
 
     files: dict[str, bytes]
     features: list[str]
-    settings: dict[str, Any] = field(default_factory=dict)
-    credits: list[dict[str, Any]] = field(default_factory=list)
+    settings: dict[str, object] = field(default_factory=dict)
+    credits: list[Credit] = field(default_factory=list)
     """Data and pretrained models that it drew on, besides the training data."""
     borrowed: Sequence[GazeTable] = ()
     """Corpora that it learnt from, besides the training data."""

@@ -108,7 +108,7 @@ def train(
     return bundle
 
 
-def _scores(recorded: GazeTable, predicted: Floats, learnt: GazeTable) -> dict[str, Any]:
+def _scores(recorded: GazeTable, predicted: Floats, learnt: GazeTable) -> dict[str, object]:
     """Where a corpus's scale cannot be turned into the model's, there are only correlations."""
     pooled = isinstance(learnt, Pooled)
     recorded = in_natural_units(recorded) if pooled else recorded
@@ -138,7 +138,7 @@ def _write(
     fitted: BundleParts,
     data: GazeTable,
     recipe: Recipe,
-    scores: dict[str, Any],
+    scores: dict[str, object],
     on_note: OnNote | None = None,
 ) -> Bundle:
     manifest = Manifest(
@@ -147,7 +147,7 @@ def _write(
         language=recipe.settings.language,
         measures=data.units,
         features=fitted.features,
-        corpora=[*(corpus.credit() for corpus in corpora_of(data)), *fitted.credits],
+        corpora=[*(corpus.credit() for corpus in corpora_of(data)), *map(dict, fitted.credits)],
         seed=recipe.settings.seed,
         scores=scores,
         settings=fitted.settings,

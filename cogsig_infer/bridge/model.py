@@ -161,7 +161,7 @@ class Bridge:
             if self._transitions.shape != (len(self.classes) + 2, len(self.classes)):
                 raise bundle.damaged(f"{TRANSITIONS} does not fit its classes")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Bridge"], tuple[Path, Device, int | None]]:
         return Bridge, self._arguments
 
     def predict(
@@ -266,7 +266,7 @@ class Bridge:
         odds = np.exp(scores - scores.max(1, keepdims=True))
         return BridgeScores(scores.argmax(1), odds / odds.sum(1, keepdims=True), attention)
 
-    def _batches(self, signals: Sources, options: ReadOptions) -> Iterator[Any]:
+    def _batches(self, signals: Sources, options: ReadOptions) -> Iterator[pa.RecordBatch]:
         varying = list(compress(self.signals, self._levels.spread > 0))
         for table in signal_batches(signals, replace(options, keep=self.signals), self._window):
             values = table.values(self.signals, needed=varying)
@@ -286,7 +286,7 @@ class Bridge:
                     "Name its --units, convert it, or train a bridge on this kind of table."
                 )
 
-    def _rows(self, table: SignalTable, scores: BridgeScores) -> Any:
+    def _rows(self, table: SignalTable, scores: BridgeScores) -> pa.RecordBatch:
         words, attention = table.words, scores.attention
         key = [*table.roles.all("sentence_id"), *table.roles.passage_key]
         if self.per_word:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 from importlib import resources
 from itertools import groupby
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -79,7 +78,7 @@ def _sections(rows: list[Row]) -> list[list[tuple[bool, list[Row]]]]:
     ]
 
 
-def _data(view: View) -> dict[str, Any]:
+def _data(view: View) -> dict[str, object]:
     """What the script needs. A layer is its predicted and recorded values, and their difference."""
     layers = [
         [_side(layer.predicted), _side(layer.recorded), _side(layer.difference)]
@@ -88,7 +87,7 @@ def _data(view: View) -> dict[str, Any]:
     return {"layers": layers, "sentences": view.words.offsets.tolist(), "noValue": SHADES}
 
 
-def _side(side: Side | None) -> dict[str, Any] | None:
+def _side(side: Side | None) -> dict[str, object] | None:
     if side is None:
         return None
     scaled = np.nan_to_num(side.values * 10.0**side.scale.digits).clip(-1e15, 1e15).round()

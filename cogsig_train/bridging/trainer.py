@@ -132,9 +132,8 @@ class Trainer:
         pool = ThreadPoolExecutor(self.threads, initializer=torch.set_num_threads, initargs=(1,))
         try:
             return list(pool.map(function, items))
-        except (
-            BaseException
-        ) as failure:  # Such as Ctrl-C. The other threads stop at their next step.
+        except BaseException as failure:
+            # Such as Ctrl-C. The other threads see it in the meter, and stop at their next step.
             self.meter.failure = failure
             raise
         finally:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -145,7 +145,7 @@ def train_bridge(
     return write_bundle(output, manifest, files)
 
 
-def _credit(table: SignalTable, examples: Examples) -> dict[str, Any]:
+def _credit(table: SignalTable, examples: Examples) -> dict[str, str | int]:
     size = {"sentences": examples.wordings, "words": len(np.unique(examples.rows))}
     if corpus := CORPORA.get(table.name):
         return {"name": table.name, **size, "licence": corpus.licence, "citation": corpus.citation}

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -121,7 +120,7 @@ def train_until_best(
     return schedule
 
 
-def as_bytes(state: dict[str, Any]) -> bytes:
+def as_bytes(state: dict[str, object]) -> bytes:
     buffer = io.BytesIO()
     torch.save(state, buffer)
     return buffer.getvalue()

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx import TensorProto
 
 from cogsig_infer.devices import open_session
@@ -65,7 +65,7 @@ def group_inputs(words: Words, settings: RecipeSettings, options: PaperOptions) 
         raise CogsigError(
             f"The feature {parsed[0]} is for English only. Leave it out of --features."
         )
-    readers: dict[str, Callable[[Words], Any]] = {
+    readers: dict[str, Callable[[Words], NDArray[np.generic]]] = {
         WORD: surface.word_features,
         PARSER: syntax.parser_features,
         ENCODER: lambda words: _encoder(settings, options).inputs(words, settings)[ENCODER],
@@ -127,7 +127,7 @@ class FeatureMatrix:
         graph.output("gaze", bounded(graph, gaze, self.data), ["rows", len(self.data.measures)])
         return graph.serialize()
 
-    def fitted(self, head: bytes, choices: dict[str, Any]) -> BundleParts:
+    def fitted(self, head: bytes, choices: dict[str, object]) -> BundleParts:
         choices = {"features": self.options.chosen_features, **choices}
         if PARSER in self.inputs:
             choices["needs"] = syntax.NEEDS

@@ -57,7 +57,7 @@ class _Trained:
     centre: float
     spread: float
     """The network predicts `(value - centre) / spread`, so that any unit trains alike."""
-    choices: dict[str, Any]
+    choices: Parameters
 
 
 def fit_networks(

@@ -1,15 +1,13 @@
 """Split sentences so that no wording is on both sides."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Flags, Ints
+from cogsig_kernels.jit import Flags, Hashes, Ints
 
 FEWEST_SENTENCES = 10
 FEWEST_VALUES = 30
@@ -18,7 +16,7 @@ _VALIDATION_FOLDS = 8
 
 
 def grouped_folds(
-    groups: NDArray[Any], folds: int, seed: int | Sequence[int], strata: Ints | None = None
+    groups: Hashes | Ints, folds: int, seed: int | Sequence[int], strata: Ints | None = None
 ) -> Ints:
     """Each item's fold. Groups are dealt out whole, like cards from a shuffled pack.
 

@@ -4,7 +4,6 @@ import re
 import string
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +17,7 @@ from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import Words, offsets_of
+from cogsig_train.settings import Credit
 
 WIKITEXT = "wikitext2"
 
@@ -50,7 +50,7 @@ def read_text(sources: Sequence[str | Path], most_words: int, reading: ReadOptio
     return parts
 
 
-def text_credits(sources: Sequence[str | Path]) -> list[dict[str, Any]]:
+def text_credits(sources: Sequence[str | Path]) -> list[Credit]:
     corpus = CORPORA[WIKITEXT]
     terms = {"licence": corpus.licence, "citation": corpus.citation}
     return [{"name": Path(one).name, **(terms if one == WIKITEXT else {})} for one in sources]

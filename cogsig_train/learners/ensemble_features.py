@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from cogsig_infer.features.surprisal import COLUMNS, STATES
 from cogsig_infer.features.transformer import LANGUAGE_MODEL
 from cogsig_infer.prediction.head import NEIGHBOURS
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Floats
+from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.export.graph import Graph, Operand
 from cogsig_train.learners.one_cycle import mean_and_spread
 from cogsig_train.learners.vectors import add_vectors
@@ -40,7 +39,7 @@ class Projection:
         scaled = (states - mean) / spread
         topics = np.add.reduceat(scaled, words.offsets[:-1]) / words.lengths[:, None]
 
-        def main_axes(rows: NDArray[Any], count: int) -> tuple[Floats, Floats]:
+        def main_axes(rows: Floats | Doubles, count: int) -> tuple[Floats, Floats]:
             axes = PCA(min(count, *rows.shape), random_state=seed).fit(rows).components_.T
             weights = (axes / spread[:, None]).astype(np.float32)
             return weights, -mean @ weights

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.settings import RecipeSettings
 
 
@@ -46,7 +46,7 @@ def train_network(
     network.eval().cpu()
 
 
-def mean_and_spread(values: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def mean_and_spread(values: Floats | Doubles) -> tuple[Floats, Floats]:
     """Of each column, without its NaNs. A constant column's spread is 1, to divide by."""
     mean, spread = np.nanmean(values, 0, np.float64), np.nanstd(values, 0, np.float64)
     varies = spread > 1e-6 * np.abs(mean)

@@ -15,9 +15,9 @@ from cogsig_infer.features.spelling import spell
 from cogsig_infer.features.transformer import LANGUAGE_MODEL
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Floats
+from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.checkpoints import digest, remembered
-from cogsig_train.export.graph import Graph
+from cogsig_train.export.graph import Graph, as_array
 from cogsig_train.pretrained.cache import Exported
 
 COMMONEST = 512
@@ -44,7 +44,7 @@ def add_vectors(graph: Graph, table: NDArray[np.int8], rows: str) -> str:
     return graph.op("Div", stored, float(_STEPS_PER_SPREAD))
 
 
-def as_bytes(values: NDArray[Any]) -> NDArray[np.int8]:
+def as_bytes(values: Doubles) -> NDArray[np.int8]:
     """Standardise each column, for a table of vectors."""
     standard = (values - values.mean(0)) / np.maximum(values.std(0), 1e-6)
     table: NDArray[np.int8] = (standard * _STEPS_PER_SPREAD).round().clip(-127, 127).astype(np.int8)
@@ -77,7 +77,6 @@ def _table(words: list[str], model_name: str) -> NDArray[np.int8]:
     from sklearn.decomposition import PCA
     from tokenizers import Tokenizer
 
-    from cogsig_train.export.graph import as_array
     from cogsig_train.pretrained.loading import load_pretrained
 
     model = load_pretrained(model_name, LANGUAGE_MODEL)

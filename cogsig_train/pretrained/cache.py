@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +20,11 @@ from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Ints
 from cogsig_train.checkpoints import digest
-from cogsig_train.settings import RecipeSettings
+from cogsig_train.settings import Credit, RecipeSettings
 
 DEFAULT_ENCODER = "google-bert/bert-base-uncased"
 _WORDS_PER_SAVE = 4096
-_STORED: dict[str, dict[str, Any]] = {
+_STORED: dict[str, dict[str, type[np.floating]]] = {
     ENCODER: {ENCODER: np.float32},
     LANGUAGE_MODEL: {LANGUAGE_MODEL: np.float32, STATES: np.float16},
 }
@@ -48,7 +47,7 @@ class Exported:
         """What a gaze bundle needs to compute this group."""
         return {name: self.bundle.read(name) for name in self.bundle.manifest.files}
 
-    def credit(self) -> dict[str, Any]:
+    def credit(self) -> Credit:
         name = Path(self.name).resolve().name if Path(self.name).is_dir() else self.name
         return {"name": name, "role": self.role, "licence": "see the model's own card"}
 
@@ -76,7 +75,7 @@ class Exported:
 
     def _compute(
         self, words: Words, sentences: Ints, settings: RecipeSettings
-    ) -> Iterator[tuple[Ints, dict[str, list[NDArray[Any]]]]]:
+    ) -> Iterator[tuple[Ints, dict[str, list[NDArray[np.floating]]]]]:
         """Some of `sentences` at a time, with each one's part of each input, as it is stored."""
         if not len(sentences):
             return

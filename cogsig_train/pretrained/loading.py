@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
+from transformers import PretrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.transformer import ENCODER, LANGUAGE_MODEL, Layout
@@ -24,7 +25,7 @@ _LEAST_MASS = 1e-37
 class States(nn.Module):
     """Each token's state, averaged over the last layers."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: PreTrainedModel) -> None:
         super().__init__()
         self.model = model
 
@@ -39,7 +40,7 @@ class Surprisals(nn.Module):
     """For each token but the first: surprisal, entropy and the best guess's surprisal, in bits,
     then its state in the middle layer."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: PreTrainedModel) -> None:
         super().__init__()
         self.model = model
 
@@ -59,7 +60,7 @@ class Surprisals(nn.Module):
 class WordBoundaries(nn.Module):
     """For each token but the first, the three columns that `word_probability` reads."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast) -> None:
         super().__init__()
         self.model = model
         marker = "".join(tokenizer.tokenize("a a"))[-2:-1]
@@ -87,7 +88,7 @@ class WordBoundaries(nn.Module):
 @dataclass(frozen=True)
 class Pretrained:
     network: nn.Module
-    config: Any
+    config: PretrainedConfig
     tokenizer: bytes
     layout: Layout
 
@@ -125,13 +126,15 @@ def load_pretrained(name: str, role: str) -> Pretrained:
     return Pretrained(network, config, tokenizer.backend_tokenizer.to_str().encode(), layout)
 
 
-def _network(model: Any, tokenizer: Any, role: str) -> nn.Module:
+def _network(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, role: str) -> nn.Module:
     if role == ENCODER:
         return States(model)
     return Surprisals(model) if role == LANGUAGE_MODEL else WordBoundaries(model, tokenizer)
 
 
-def _check_whole(model: Any, tokenizer: Any, missing: list[str]) -> None:
+def _check_whole(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, missing: list[str]
+) -> None:
     """transformers makes up whatever a folder lacks: random weights, or an empty vocabulary."""
     if lacking := sorted(key for key in missing if not key.startswith("pooler.")):
         raise ValueError(f"it has no weights for {lacking[0]}")
@@ -139,17 +142,21 @@ def _check_whole(model: Any, tokenizer: Any, missing: list[str]) -> None:
         raise ValueError("its tokenizer cannot be saved as a tokenizer.json")
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise ValueError("its tokenizer is missing")
-    if tokenizer.vocab_size > model.get_input_embeddings().num_embeddings:
+    if tokenizer.vocab_size > _vocabulary_size(model):
         raise ValueError("its tokenizer has more tokens than the model")
 
 
-def _is_causal(model: Any) -> bool:
+def _vocabulary_size(model: PreTrainedModel) -> int:
+    return len(model.get_input_embeddings().get_parameter("weight"))
+
+
+def _is_causal(model: PreTrainedModel) -> bool:
     with torch.no_grad():
         one, other = model(input_ids=torch.tensor([[5, 6, 7], [5, 6, 8]])).logits[:, :2]
     return bool((one - other).abs().max() <= 1e-5 * one.abs().max())
 
 
-def _layout(model: Any, tokenizer: Any, role: str) -> Layout:
+def _layout(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, role: str) -> Layout:
     positions = getattr(model.config, "max_position_embeddings", None) or LONGEST_WINDOW
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
     if (reserved := getattr(table, "padding_idx", None)) is not None:
@@ -165,7 +172,7 @@ def _layout(model: Any, tokenizer: Any, role: str) -> Layout:
         if not before:
             raise ValueError("it has no token that starts or ends a text")
     padding = tokenizer.pad_token_id
-    if padding is None or padding >= model.get_input_embeddings().num_embeddings:
+    if padding is None or padding >= _vocabulary_size(model):
         padding = 0
     return Layout(before, after, padding, int(min(window, LONGEST_WINDOW)))
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -41,7 +40,7 @@ from cogsig_train.learners.shared_network import SharedNetwork, fit_shared_netwo
 from cogsig_train.learners.trees import Forest, fit_trees
 from cogsig_train.learners.vectors import WordVectors, word_vectors
 from cogsig_train.pretrained.cache import Exported, exported
-from cogsig_train.settings import NONE, BundleParts, RecipeSettings
+from cogsig_train.settings import NONE, BundleParts, Credit, RecipeSettings
 
 TREE_SHARE = 0.45
 NETWORK_SHARE = 0.35
@@ -88,7 +87,7 @@ class Knowledge:
         network = fit_shared_network(others, settings) if others else None
         return Knowledge(borrowed, network, model, word_vectors(data.words, model, language))
 
-    def credits(self) -> list[dict[str, Any]]:
+    def credits(self) -> list[Credit]:
         return [one.credit() for one in (*self.borrowed, self.language_model) if one is not None]
 
     def inputs(self, words: Words, settings: RecipeSettings) -> Inputs:

@@ -6,7 +6,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,7 @@ from cogsig_train.learners.other_languages import shared_student
 from cogsig_train.learners.student import TeacherLabels, student_graphs, teach
 from cogsig_train.learners.trees import Forest, fit_trees, predict_trees
 from cogsig_train.learners.vectors import WordVectors, standardised, word_vectors
-from cogsig_train.settings import BundleParts, RecipeSettings
+from cogsig_train.settings import BundleParts, Credit, RecipeSettings
 
 MULTILINGUAL = True
 _MOST_TEXT = 500_000
@@ -83,7 +82,7 @@ def student_bundle(
     vectors: WordVectors,
     data: GazeTable,
     settings: RecipeSettings,
-    credits: Sequence[dict[str, Any]],
+    credits: Sequence[Credit],
 ) -> BundleParts:
     """With corpora in other languages, a second student predicts every language but the first."""
     lexicon, labelled = shipped_lexicon(settings.language), []

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +29,8 @@ MAX_LABEL_LETTERS = 100
 NO_LABEL = "(none)"
 OWN_COLUMN = "a column of the table"
 """The meaning of a user's own label."""
+Cells = NDArray[np.str_] | Doubles
+"""Labels as they are read: the names of classes, or amounts."""
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
 
@@ -213,12 +214,12 @@ class Labeller:
         return self._examples(name, OWN_COLUMN, np.arange(words.sentence_count), cells, True)
 
     def _examples(
-        self, name: str, meaning: str, sentences: Ints, labels: NDArray[Any], per_word: bool
+        self, name: str, meaning: str, sentences: Ints, labels: Cells, per_word: bool
     ) -> Examples:
         classes: list[str] = []
         if labels.dtype.kind == "U":
-            distinct, labels = np.unique(labels, return_inverse=True)
-            classes = distinct.tolist()
+            distinct, places = np.unique(labels, return_inverse=True)
+            classes, labels = distinct.tolist(), places.astype(np.float64)
         if len(classes) > MAX_CLASSES:
             raise CogsigError(
                 f"{self.table.source}: {name} has {len(classes):,} different values, and a label "
@@ -231,7 +232,7 @@ class Labeller:
         return Examples(name, meaning, rows, lengths, groups, values, classes, per_word, noun=noun)
 
 
-def _is_by_sentence(words: Words, cells: NDArray[Any], filled: Flags) -> bool:
+def _is_by_sentence(words: Words, cells: Cells, filled: Flags) -> bool:
     """A sentence's label is on all of its rows, or in every sentence on the first alone."""
     firsts = words.offsets[words.sentence_of_word]
     repeated = (filled == filled[firsts]) & ((cells == cells[firsts]) | ~filled)

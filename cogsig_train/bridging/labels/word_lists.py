@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
 from wordfreq import top_n_list
 
@@ -171,7 +170,7 @@ def _read_list(path: Path, text: str) -> Iterable[str]:
     return (next((cell for cell in row if any(map(str.isalpha, cell))), "") for row in body)
 
 
-def _json_words(value: Any, key: str = "") -> Iterator[str]:
+def _json_words(value: object, key: str = "") -> Iterator[str]:
     """A list of words, words by rank as in the GSL, or families as in the AWL."""
     if isinstance(value, str) and key not in ("About", "This"):
         yield value

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from cogsig_infer.atomic import new_file
 from cogsig_infer.progress import Progress
@@ -220,7 +221,7 @@ def _panels(count: int, columns: int, label: str) -> tuple[Figure, list[Axes]]:
 
 def _band(
     axes: Axes,
-    places: Any,
+    places: ArrayLike,
     rows: pd.DataFrame,
     value: str,
     colour: str,
@@ -231,7 +232,9 @@ def _band(
     axes.plot(places, rows[value], _LINES[colour], color=colour, markersize=2.5, label=label)
 
 
-def _signal_axis(axes: Axes, finding: Finding, places: Any, signals: Any) -> None:
+def _signal_axis(
+    axes: Axes, finding: Finding, places: Iterable[int], signals: Collection[str]
+) -> None:
     every = math.ceil(len(signals) / 18)
     names = list(map(_short, signals))
     axes.set_xticks(list(places)[::every], names[::every], rotation=90, fontsize=6.5)

@@ -1,7 +1,6 @@
 """A study's tidy tables."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from cogsig_train.bridging.folds import FOLDS
 from cogsig_train.bridging.results import MODELS, NETWORK, NO_ENCODER, SHUFFLED
 from cogsig_train.bridging.statistics import METRICS, CorrectedT, estimate, share
 
-Rows = Iterator[dict[str, Any]]
+Rows = Iterator[dict[str, object]]
 _EFFECT_COLUMNS = ("signal", "r", "partial_r", "low", "high", "p")
 _OF_ATTENTION = ("attention", "masking", "ablation")
 
