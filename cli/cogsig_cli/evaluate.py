@@ -101,6 +101,7 @@ def _print_part(part: "Part", reliability: dict[str, float]) -> None:
 
 def _rows_of_measure(scored: "MeasureScores") -> list[list[str]]:
     largest = max((s["mae"].value for s in scored.scores.values() if s["mae"]), default=0)
+    # Errors of tens of milliseconds need one decimal; small ones get three significant digits.
     digits = 1 if largest >= 30 else max(3, 2 - math.floor(math.log10(largest or 1)))
 
     def cells(scores: "Scores", signed: bool) -> list[str]:

@@ -37,11 +37,15 @@ from cogsig_kernels.standardise import column_moments, standardised_rows
 from cogsig_kernels.viterbi import decode
 
 _MAX_FACTOR = 1.8
-"""Below 2, since durations in 500 Hz samples are half of those in milliseconds."""
+"""How many times larger or smaller than in training a signal's values may typically be. It is below
+2, since durations in 500 Hz samples are half of those in milliseconds."""
 _MAX_SHIFT = 3
-"""In standard deviations."""
+"""How far a signal's mean may lie from its training mean, in training standard deviations."""
 _STANDARD_ERRORS = 5
+"""A table is refused only if it passes a limit by this many standard errors, so that a few odd
+sentences are not taken for another scale."""
 _ENOUGH_WORDS = 2000
+"""The scale of a larger table is judged from about this many of its words, evenly spaced."""
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +68,11 @@ class Scaling:
 
     @staticmethod
     def of(values: Floats, magnitudes: bool = False) -> "Scaling":
-        """With `magnitudes`, of the logarithms of their sizes, which another unit would shift."""
+        """Measure words × signals.
+
+        With `magnitudes`, measure the logarithms of their absolute values. Another unit multiplies
+        the values, and so shows there as a shift of the mean.
+        """
         return Scaling(*column_moments(np.ascontiguousarray(values), magnitudes)[1:])
 
     def apply(self, values: Floats, rows: Ints | None = None) -> Floats:
@@ -241,6 +249,7 @@ class Bridge:
         return self._score(values, offsets_of(lengths))
 
     def _score(self, values: Floats, offsets: Ints) -> BridgeScores:
+        """Sentences of like length are padded into batches, and their results put back in order."""
         lengths = np.diff(offsets)
         scores = np.empty((len(values if self.per_word else lengths), len(self.classes)), "f4")
         attention = np.empty((len(lengths), len(self.signals)), np.float32)
@@ -275,6 +284,7 @@ class Bridge:
             yield self._rows(table, self._score(values, table.words.offsets))
 
     def _check_scale(self, values: Floats, sentences: int, units: list[str], source: str) -> None:
+        """Refuse a signal whose known unit, or whose values, do not match those of training."""
         found = scale_mismatches(values, sentences, self._levels, self._sizes)
         for place, (signal, trained) in enumerate(self._units.items()):
             if UNKNOWN != trained != units[place] != UNKNOWN:
@@ -287,6 +297,7 @@ class Bridge:
                 )
 
     def _rows(self, table: SignalTable, scores: BridgeScores) -> pa.RecordBatch:
+        """The output table: the input's ids, and then the label, probabilities and attention."""
         words, attention = table.words, scores.attention
         key = [*table.roles.all("sentence_id"), *table.roles.passage_key]
         if self.per_word:

@@ -31,7 +31,8 @@ EEG = BANDS
 SIGNAL_SETS = {"eye": EYE, "eeg": EEG}
 
 _SURELY_READ = 10
-"""Of this many words in a row, readers do not skip all."""
+"""An empty cell may be a skipped word, but readers do not skip this many words in a row. So a
+column that is empty for so long was not recorded."""
 _USUAL_SPELLINGS = list({plain_name(name): name for name in (*MEASURES, *EYE)}.values())
 _BINS = "bins from 0 to 7"
 
@@ -80,7 +81,7 @@ class SignalTable:
         return own or self.columns.get(measure_named(signal) or "")
 
     def unit(self, signal: str) -> str:
-        """That of `values`."""
+        """The unit in which `values` gives this signal, or `UNKNOWN`."""
         name = measure_named(signal) or signal
         return MEASURES[name].unit if name in self.factors else self.units.get(name, UNKNOWN)
 
@@ -91,7 +92,11 @@ class SignalTable:
         return found
 
     def signal_named(self, name: str) -> str:
-        """A known signal in its usual spelling, which units and skips go by; else its column."""
+        """The name under which the column `name` is studied.
+
+        A known measure gets its usual spelling, since its unit and its value for a skipped word are
+        looked up by that. Any other signal keeps its column's name.
+        """
         column = self.require(name)
         usual = find_column(_USUAL_SPELLINGS, column) or column
         return usual if self.find(usual) == column else column
@@ -156,7 +161,10 @@ def signal_batches(
 
 
 def _natural_factors(units: Mapping[str, str]) -> dict[str, float]:
-    """A context feature is in the unit of the measure that it repeats."""
+    """For each measure, what turns it into milliseconds, fixations or a proportion.
+
+    A context feature, such as `w-1_FD`, is in the unit of the measure that it repeats.
+    """
     factors = {}
     for name in units:
         own = MEASURES[name].sources[0] if name in CONTEXT else name

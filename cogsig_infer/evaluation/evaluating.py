@@ -126,6 +126,7 @@ def evaluate(
 
 
 def _named_apart(systems: list[System]) -> list[System]:
+    """Number any system whose name a baseline or an earlier system already has."""
     names = [WORD_LENGTH, MEAN]
     for system in systems:
         names.append(f"{system.name} ({len(names) - 1})" if system.name in names else system.name)
@@ -133,6 +134,11 @@ def _named_apart(systems: list[System]) -> list[System]:
 
 
 def _skip_notes(gold: GazeTable) -> Iterator[str]:
+    """Warn of recordings whose means are over only the readers who fixated each word.
+
+    If skips count as 0, words that most readers skip average under one fixation. If none does, the
+    skips were left out.
+    """
     if gold.units.get("nFix") == FIXATIONS and "fixProp" in gold.units:
         counts = recorded_values(gold, "nFix")[recorded_values(gold, "fixProp") < 0.5]
         if (counts >= 1).any() and not (counts < 1).any():

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_PANELS, _MOST_POINTS = 60, 5000
+"""More panels could not be read, and more points in one would only hide each other."""
 _NEW, _TRAINED = ("new", "#0072b2", "o"), ("trained on", "#e69f00", "x")
 """Label, colour and marker. Blue and orange stay apart in every common colour blindness."""
 
@@ -74,6 +75,7 @@ def _draw(
             continue
         label = f"{label}, r = {pearson(recorded[rows], predicted[rows]):.2f}"
         rows = np.random.default_rng(0).permutation(rows)[:_MOST_POINTS]
+        # The more points there are, the fainter each, so that their density shows.
         alpha = max(0.2, 0.8 - len(rows) / 2000)
         style = {"color": colour, "marker": marker, "alpha": alpha, "label": label}
         axes.plot(recorded[rows], predicted[rows], ls="", ms=2.5, rasterized=True, **style)  # type: ignore[arg-type]

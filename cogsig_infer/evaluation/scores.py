@@ -29,10 +29,12 @@ CONFIDENCE = 0.95
 
 METRICS = ("mae", "pearson", "spearman")
 RESAMPLES = 2000
+"""How many times the sentences are drawn again, with replacement, for an interval."""
 FEWEST_GROUPS = 10
 """With fewer different sentences, a bootstrap interval is far too narrow, so none is given."""
 MOST_GROUPS = 2000
-"""More wordings are dealt at random into this many groups, which have the same total variance."""
+"""Each resample counts how often it draws each group. To bound that table, more sentences than this
+are dealt at random into this many groups, which leaves an interval's expected width as it is."""
 
 Draws = dict[str, Doubles]
 """By system: `METRICS` × draws, NaN where a score is undefined."""
@@ -163,6 +165,7 @@ class Resampling:
         a, b = _standardised(recorded), _standardised(predicted)
         mean_a, mean_b, aa, bb, ab = self._means(a, b, a * a, b * b, a * b)
         spread = (aa - mean_a**2) * (bb - mean_b**2)
+        # A resample may draw only equal values, whose variance is then mere rounding error.
         spread[spread < 1e-12] = np.nan
         return np.asarray(np.clip((ab - mean_a * mean_b) / np.sqrt(spread), -1, 1))
 
@@ -174,6 +177,7 @@ def _standardised(values: Numbers) -> Doubles:
 def score_part(
     gold: GazeTable, systems: Sequence[System], wordings: Hashes, sentences: Flags, seed: int
 ) -> Part | None:
+    """Score the flagged `sentences`; None if there are none. `wordings` has each one's hash."""
     if not sentences.any():
         return None
     rows = np.flatnonzero(np.repeat(sentences, gold.words.lengths))
@@ -201,7 +205,10 @@ def score_part(
 
 
 def _baselines(recorded: Doubles, lengths: Doubles) -> dict[str, Doubles]:
-    """Both are fitted to the very words that they are scored on, which can only favour them."""
+    """Predictions from word length alone, and the mean.
+
+    Both are fitted to the very words that they are scored on, which can only favour them.
+    """
     centred = lengths - lengths.mean()
     slope = centred @ recorded / (centred @ centred) if centred.any() else 0.0
     mean = np.full(len(recorded), recorded.mean())
@@ -209,6 +216,7 @@ def _baselines(recorded: Doubles, lengths: Doubles) -> dict[str, Doubles]:
 
 
 def _mean_mae(draws: dict[str, Draws]) -> Draws:
+    """The CMCL shared task's metric: MAE averaged over five measures. Correlations are NaN."""
     five = [draws[measure] for measure in CMCL_MEASURES]
     count = min(one[MEAN].shape[1] for one in five)
     only_mae = np.array([[1], [np.nan], [np.nan]])

@@ -28,19 +28,26 @@ from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import END_MARK, Words, wording
 from cogsig_kernels.jit import Doubles, Flags, Hashes, Ints
 
-_TELLING_WORDS = 5
-"""A shorter piece of a sentence may well be in two corpora by chance."""
+_DISTINCTIVE_WORDS = 5
+"""A piece of a sentence counts as seen in training only from this many words. A shorter one may
+well be in two corpora by chance."""
 
+_ENDLESS = 1e30
+"""A prediction this large is a program's stand-in for infinity, and is refused as that is."""
 SAME = "same"
 """As `--units`: predictions and recordings share a unit, whatever it is."""
 _LEEWAY = 0.1
-"""A regression may stray this far out of range, as a share of its median."""
+"""How far a table's predictions may lie outside a measure's range, as a share of their median. A
+regression can predict a slightly negative time, and is still worth scoring."""
 _FAR_APART = 5
-"""Readers differ less than this in their means; the units that get confused differ by more."""
+"""If predictions and recordings differ this many times in their means, a unit must be wrong. Groups
+of readers differ by less, and the units that get confused by more."""
 
 
 @dataclass(frozen=True)
 class Wordings:
+    """The recorded sentences' hashes, to look for among those that a model trained on."""
+
     own: Hashes
     """Each sentence's hash."""
     variants: list[tuple[Ints, Hashes]]
@@ -51,7 +58,7 @@ class Wordings:
         return Wordings(gold.words.sentence_hashes(), list(_variants(gold.words, gold.texts)))
 
     def trained_on(self, bundle: Bundle) -> Flags | None:
-        """For each sentence; None if the bundle does not tell."""
+        """Whether the model trained on each sentence; None if its bundle does not list them."""
         if SENTENCES not in bundle.manifest.files:
             return None
         trained = bundle.array(SENTENCES)
@@ -68,11 +75,11 @@ def _variants(words: Words, texts: Ints | None) -> Iterator[tuple[Ints, Hashes]]
     split = split_texts(words.joined(), in_words=True)
     pieces, owners = split.words, split.text_of_word[split.words.offsets[:-1]]
     several = np.bincount(owners)[owners] > 1
-    telling = np.flatnonzero(several & (pieces.lengths >= _TELLING_WORDS))
-    yield owners[telling], pieces.take(telling).sentence_hashes()
+    distinctive = np.flatnonzero(several & (pieces.lengths >= _DISTINCTIVE_WORDS))
+    yield owners[distinctive], pieces.take(distinctive).sentence_hashes()
 
     # The training table may have left out first words, as Provo does.
-    long = np.flatnonzero(pieces.lengths > _TELLING_WORDS)
+    long = np.flatnonzero(pieces.lengths > _DISTINCTIVE_WORDS)
     firsts = pieces.offsets[:-1]
     halved = Words(pieces.text, np.append(np.column_stack([firsts, firsts + 1]), len(pieces)))
     yield owners[long], halved.take(2 * long + 1).sentence_hashes()
@@ -86,6 +93,8 @@ def _variants(words: Words, texts: Ints | None) -> Iterator[tuple[Ints, Hashes]]
 
 @dataclass(frozen=True)
 class System:
+    """A model, or a table of predictions: its value of each measure for each recorded word."""
+
     name: str
     values: dict[str, Doubles]
     units: dict[str, str]
@@ -121,7 +130,11 @@ def _is_copy(values: Doubles, gold: GazeTable, measure: str) -> bool:
 def model_values(
     predictor: Predictor, words: Words, progress: Progress, gold: GazeTable | None, notes: Notes
 ) -> dict[str, Doubles]:
-    """By measure. If `words` are those of `gold`, its tokens are joined as `predict` joins them."""
+    """Predict `words`, by measure.
+
+    If they are the rows of `gold`, tokens that were printed as one word, such as `do` and `n't`,
+    are joined and share its values, as in `predict`.
+    """
     shares = None
     if gold and gold.rows:
         [printed] = joined_rows(iter([replace(gold.rows, words=words)]), notes)
@@ -178,7 +191,7 @@ def from_table(source: Source, gold: GazeTable, options: ReadOptions, units: str
     values = {m: v for m, v in values.items() if not _is_copy(v, gold, m)} or values
     for measure, predicted in values.items():
         recorded = recorded_values(gold, measure)
-        if (missing := ~(np.abs(predicted) < 1e30) & ~np.isnan(recorded)).any():
+        if (missing := ~(np.abs(predicted) < _ENDLESS) & ~np.isnan(recorded)).any():
             raise rows.error(
                 int(missing.argmax()),
                 f"{shared[measure]} is missing or endless. Predict every recorded word.",

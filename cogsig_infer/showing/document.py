@@ -98,7 +98,11 @@ class Document:
 
 
 def _language_and_direction(told: str, share: float) -> tuple[str, bool]:
-    """A document is told one language, yet may hold whole paragraphs in another script."""
+    """A paragraph's language, and whether it runs from right to left.
+
+    `share` is the part of its words that are in such a script. If that contradicts the language
+    that was detected, the script decides the direction, and the language is left open.
+    """
     usual = LANGUAGES[or_unlisted(told)].right_to_left
     is_other = share < _FEWEST_OWN_WORDS if usual else share > 0.5
     return (UNLISTED, not usual) if is_other else (told, usual)

@@ -21,10 +21,12 @@ from cogsig_kernels.jit import Doubles, Ints
 SHADES = 9
 """From 0, the lightest. One more, `SHADES` itself, marks a word without a value."""
 _ROUND_STEPS = (1, 1.5, 2, 2.5, 4, 5, 7.5)
+"""A scale's step is one of these times a power of ten, so that its legend has round numbers."""
 _TYPICAL = (0.02, 0.98)
 """The quantiles that a scale spans, so that one URL does not wash out the rest."""
 _DIFFERENCE_EDGES = (-8, -4, -2, -1, 1, 2, 4, 8)
-"""In steps. They double, so that both everyday errors and the worst have shades of their own."""
+"""Where the shades of a difference change, in steps from zero. They double, so that both everyday
+errors and the worst have shades of their own."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Scale:
 
     @staticmethod
     def of(values: Doubles, unit: str) -> "Scale":
+        """The finest round step with which the shades cover the typical `values`."""
         low, high = np.nanquantile(values, _TYPICAL).tolist()
+        # Values that are all alike still need a scale of some width.
         span = max(high - low, abs(high) / 100) or 1.0
         step = next(s for s in _round_numbers(span) if span / s < SHADES - 1)
         first = int(low // step) + 1
@@ -88,6 +92,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Layer:
+    """All that is painted for one measure."""
+
     measure: str
     predicted: Side
     recorded: Side | None = None

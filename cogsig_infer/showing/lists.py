@@ -11,11 +11,13 @@ from cogsig_infer.text.markup.visible import Block
 from cogsig_kernels.jit import Flags, Ints
 
 _SENTENCES, _CAUSES, _ERRORS = 5, 3, 8
+"""How many slow sentences are listed, the words blamed for each, and the errors listed."""
 _FEWEST_WORDS = 4
 """A lone long word would otherwise top every list of slow sentences."""
 _CANDIDATES = 500
 """How far down to look for sentences that are not copies of a slower one."""
 _SENTENCE_WORDS, _ERROR_WORDS, _LONGEST_WORD = 24, 7, 40
+"""The words quoted of a slow sentence and around an error, and the letters quoted of a word."""
 _BLIND_SPOT = (
     "Long and rare words drive this. Grammar and meaning are not seen, "
     "so a tangled sentence of short words can rank as quick."

@@ -43,7 +43,7 @@ def page(view: View) -> str:
 
 
 def _rows(view: View) -> list[Row]:
-    """Painted already, so that the page shows its colours where scripts do not run."""
+    """The first measure is painted into the HTML, so that it shows where scripts do not run."""
     document, layer = _in_short_paragraphs(view.document), view.layers[view.measure]
     words = pc.replace_substring(pc.replace_substring(view.words.text, "&", "&amp;"), "<", "&lt;")
     sides = [layer.difference if view.difference else layer.predicted, layer.recorded]
@@ -88,8 +88,10 @@ def _data(view: View) -> dict[str, object]:
 
 
 def _side(side: Side | None) -> dict[str, object] | None:
+    """One side for the script: a digit for each word's shade, and values as whole numbers."""
     if side is None:
         return None
+    # JavaScript's numbers hold whole values exactly only up to about 9e15.
     scaled = np.nan_to_num(side.values * 10.0**side.scale.digits).clip(-1e15, 1e15).round()
     return {
         "shades": (side.shades + ord("0")).astype(np.uint8).tobytes().decode(),

@@ -228,7 +228,11 @@ def _default_measure(layers: dict[str, Layer]) -> str:
 
 
 def _without_folders(note: str, opened: Input) -> str:
-    """A page gets passed on, and a path tells of its maker. A corpus's table has its own."""
+    """`note`, with each input's path cut down to its file name.
+
+    A page gets passed on, and a path can give away its maker's name. A known corpus has two paths:
+    its name, and the file in the cache.
+    """
     table = [opened.table.source] if isinstance(opened.content, Roles) else []
     for source in [*table, opened.source]:
         note = note.replace(source, Path(source).name)

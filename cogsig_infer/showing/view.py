@@ -72,13 +72,13 @@ def agreement(layer: Layer) -> str:
 
 
 def _seconds(side: Side) -> float | None:
-    """None unless every word has a time, as a part of the sum would pass for the whole."""
+    """The total reading time; None if any word lacks one, as a part would pass for the whole."""
     total = float(side.values.sum()) / 1000
     return total if side.scale.unit == MILLISECONDS and total > 0 else None
 
 
 def _duration(seconds: float) -> str:
-    if seconds < 59.95:
+    if seconds < 59.95:  # Any more would be rounded to 60.0 s.
         return f"{seconds:.1f} s"
     if round(seconds) < 3600:
         return "{} min {} s".format(*divmod(round(seconds), 60))
