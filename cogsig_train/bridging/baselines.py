@@ -67,6 +67,7 @@ def logistic_score(split: Split, features: Floats) -> Doubles:
 
 
 def majority_score(split: Split) -> Doubles:
+    """The scores of always guessing the commonest class in training."""
     labels, classes = split.labels(split.test), len(class_names(split.examples))
     commonest = np.bincount(split.labels(split.train)).argmax()
     return score(labels, np.full_like(labels, commonest), np.zeros((len(labels), classes)))

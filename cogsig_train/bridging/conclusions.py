@@ -13,6 +13,7 @@ from cogsig_train.bridging.results import FIXATION, NETWORK, SHUFFLED, TEXT, Res
 from cogsig_train.bridging.statistics import AUC, LEVEL, estimate, holm, mean_over_fits
 
 _MOST_NAMED = 3
+"""A conclusion names this many signals, and counts the rest."""
 _RIVALS = {TEXT: "word length and frequency", FIXATION: "fixation probability"}
 
 
@@ -51,7 +52,10 @@ def corrected_effects(effects: Sequence[Effects]) -> list[Effects]:
 
 
 def _lead(result: Result) -> float:
-    """Two-sided, since the data picked which of the two is first."""
+    """The p-value of the lead in attention that the first signal has over the second.
+
+    It is two-sided, since the data picked which of the two is first.
+    """
     attention = ranked_attention(result)[1]
     if attention.shape[1] < 2:
         return 1.0
@@ -74,6 +78,7 @@ def conclusion(finding: Finding) -> list[str]:
 
 
 def number(value: float, digits: int = 2, sign: str = "") -> str:
+    """A number for prose: with a true minus sign, and a dash where there is none."""
     return "–" if np.isnan(value) else f"{value:{sign}z.{digits}f}".replace("-", "−")
 
 
@@ -110,10 +115,11 @@ def _explanation(finding: Finding, effects: Effects) -> str | None:
         seeming = max(effects.signals, key=lambda effect: abs(np.nan_to_num(effect.r)))
     if seeming.signal in finding.result.signals_of(finding.leader) or np.isnan(seeming.r):
         return None
+    # A correlation smaller than the width of its interval never seemed to lead.
     if not finding.attention_leader and abs(seeming.r) < seeming.high - seeming.low:
         return None
     left = np.nan_to_num(seeming.partial_r)
-    if left * seeming.r > seeming.r**2 / 2:
+    if left * seeming.r > seeming.r**2 / 2:  # Over half of the correlation is left.
         if seeming in finding.carriers and not finding.attention_leader:
             return None
         return f"{seeming.signal} is not shown to lead once adjusted ({_size(seeming)})."

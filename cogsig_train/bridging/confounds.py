@@ -23,13 +23,20 @@ from cogsig_train.bridging.statistics import unevenness
 
 ORDER = "order in the table"
 UNEVEN = 0.3
-"""In Cramér's V, what is usually called a medium association."""
+"""If the label's association with its place in the table passes this Cramér's V, the label comes in
+blocks, and the order is adjusted for. It is what is usually called a medium association."""
 _SORTED = 0.85
+"""Above this Cramér's V, the table is simply sorted by the label. Adjusting for the order would
+then take out the label itself."""
 _SAME, _ALIKE = 0.99, 0.7
 """Rank correlations of a label with a confound. Above the first, the label is that confound. Above
 the second it may be, as with frequencies from another corpus, but only the user can say."""
 _STRETCHES, _SENTENCES_A_STRETCH = 20, 15
+"""To adjust for order, the table is cut into at most 20 stretches, each with 15 sentences or more
+so that its mean can be estimated."""
 _DRIFT_LEVEL = 0.01
+"""A signal drifts if its means differ between stretches with a p below this, once that is corrected
+for the number of signals."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,11 @@ class Confound:
     """Whether its products with other such confounds are terms too."""
 
     def terms(self, bends: int) -> list[Doubles]:
-        """Columns whose weighted sum can follow it: one a class, or a line that can bend."""
+        """The columns that a regression needs in order to follow this confound.
+
+        Classes get a column each. An amount gets a straight line, a hinge at each of `bends`
+        quantiles, and a column that marks where it is known.
+        """
         known = ~np.isnan(self.values)
         if not known.any():
             return [1.0 * known]
@@ -91,6 +102,7 @@ def text_confounds(words: Words, length_and_frequency: Floats | None) -> list[Co
 
 
 def frequency_notes(length_and_frequency: Floats, language: str) -> list[str]:
+    """Warn if there is no lexicon, or if it lacks over a third of the words."""
     frequency = length_and_frequency[:, 1]
     if language != UNLISTED and np.sum(frequency == 0) <= np.sum(frequency > 0) / 2:
         return []
@@ -116,6 +128,11 @@ def column_confound(column: Examples, words: int) -> Confound:
 def adjustment_for(
     examples: Examples, signals: Floats, text: Sequence[Confound], columns: Sequence[Confound]
 ) -> Adjustment:
+    """Decide what one task is adjusted for.
+
+    `text` holds length, frequency and place, and `columns` the user's own confounds. A confound
+    that is the label itself is left in, since nothing would remain of the label without it.
+    """
     likeness = {confound.name: _likeness(confound, examples) for confound in text}
     defining = [name for name, r in likeness.items() if name == examples.defined_by or r > _SAME]
     notes = [
@@ -147,6 +164,7 @@ def word_terms(confounds: Sequence[Confound], words: int, units: int) -> Doubles
 
     No term depends on the label or on a signal.
     """
+    # Each bend adds a term for every confound, and a small table would fit them to its noise.
     bends = 0 if units < 200 else 2 if units < 1000 else 5
     terms = [term for confound in confounds for term in confound.terms(bends)]
     of_text = [one.centred for one in confounds if one.interacts]

@@ -10,12 +10,15 @@ from cogsig_train.bridging.labels.examples import Examples
 from cogsig_train.bridging.signal_sets import ReaderValues
 
 _FEWEST_SENTENCES = 2 * FOLDS
+"""A correlation needs at least two sentences in each fold."""
 _RIDGE = 1.0
-"""Just enough, for standardised terms, to keep those that nearly repeat each other stable."""
+"""The penalty on a regression's standardised terms: just enough to keep the fit stable where two of
+them nearly repeat each other."""
 _SLACK = 0.5
 """How far an expected value may lie outside the training values, as a share of their range."""
 _LEAST_LEFT = 1e-3
-"""With less of its variance left, a signal or a label is no more than the confounds."""
+"""If the confounds leave less than this share of a signal's or a label's variance, it is no more
+than the confounds, and has no partial correlation."""
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,22 @@ class Influence:
 @dataclass(frozen=True)
 class Correlation:
     z: float
-    """Fisher's, on which scale the rest is too."""
+    """Fisher's transformation of r, arctanh(r). The other fields are on its scale too."""
     influence: Influence
     least_variance: float
-    """What it would have if the signal and the label were independent. A rare class or a sparse
-    signal can make the observed variance far too small."""
+    """The variance of `z` if the signal and the label were independent. It is a floor, since a rare
+    class or a sparse signal can make the observed variance far too small."""
     slopes: Doubles
     """For each unit, the change in `z` for a change in its signal."""
 
     @property
     def clearness(self) -> float:
+        """How many standard errors `z` lies from zero."""
         return abs(self.z) / self.influence.error(self.least_variance)[0]
 
 
 def sums(groups: Ints, values: Doubles | Floats | Flags, size: int = 0) -> Doubles:
+    """The sum of `values` in each of the numbered `groups`."""
     return np.asarray(np.bincount(groups, values, size), np.float64)
 
 
@@ -74,6 +79,7 @@ def residuals(values: Doubles, terms: Doubles, folds: Ints) -> Doubles:
     for fold in np.unique(folds):
         train, test = terms[folds != fold], terms[folds == fold]
         centre, spread = train.mean(0), train.std(0)
+        # A term that is constant but for rounding is scaled to zero, and so left out.
         spread[spread < 1e-9 * np.abs(centre) + 1e-30] = np.inf
         train, test = (train - centre) / spread, (test - centre) / spread
         penalised = train.T @ train + _RIDGE * np.eye(len(centre))
@@ -147,6 +153,7 @@ def _correlation(
 
 
 def _bounded(r: Doubles) -> Doubles:
+    """Short of ±1, where Fisher's z is infinite."""
     return np.clip(r, -0.999999, 0.999999)
 
 
@@ -165,7 +172,11 @@ def _inflation(units: int, terms: int) -> float:
 
 @dataclass(frozen=True)
 class Readers:
-    """Single readers' values of the examples' words. A cell is one reader's part in one unit."""
+    """How much a correlation over pooled signals depends on who the readers were.
+
+    It holds single readers' values of the examples' words. A cell is one reader's part in one unit,
+    and a unit is what gets one label: a sentence, or a word.
+    """
 
     examples: Examples
     words: Ints

@@ -24,7 +24,7 @@ from cogsig_train.bridging.signal_sets import SignalSet
 from cogsig_train.bridging.statistics import LEVEL
 
 FEWEST_IN_CLASS = 10
-"""With fewer, a fold has hardly any."""
+"""A class with fewer examples is not studied: each of the five folds would have hardly any."""
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,12 @@ def _contrasts(examples: Examples) -> tuple[list[str], Doubles]:
 
 
 def _unit_terms(examples: Examples, terms: Doubles, recorded: Flags, measured_at: Ints) -> Doubles:
-    """The terms of the words that a unit's label is of, and of those that its signal is of, if
-    they are others: a context feature's neighbours, or the words that were not skipped."""
+    """The confounds' terms for each unit, from those for each word.
+
+    A signal is not always measured on the words that the label is of. A context feature comes from
+    their neighbours, and EEG only from the words that were not skipped. The terms of those other
+    words are then needed too.
+    """
     of_label = examples.unit_means(np.where(recorded[:, None], terms, np.nan))
     is_own = (measured_at == np.arange(len(terms))) | ~recorded
     if (is_own | (examples.per_word & (measured_at < 0))).all():
@@ -136,6 +140,7 @@ def _tested(effect: Effect, found: Correlation, influence: Influence, classes: i
 
 
 def _behind_the_strongest(strengths: dict[int, tuple[float, Influence]]) -> dict[int, float]:
+    """For each signal, the one-sided p-value of its being weaker than the strongest."""
     p_values = {}
     for place, (size, influence) in strengths.items():
         top_size, top_influence = max(strengths.values(), key=lambda strength: strength[0])

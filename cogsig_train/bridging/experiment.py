@@ -91,6 +91,7 @@ def run_experiments(experiments: Sequence[Experiment], trainer: Trainer) -> list
 def _measure(
     experiment: Experiment, networks: dict[str, list[FittedTrial]], trainer: Trainer
 ) -> Result:
+    """Score an experiment's fitted networks, and its baselines on the same folds."""
     examples, inputs = experiment.examples, experiment.inputs
     scores, attention = {}, {}
     for model, fitted in networks.items():

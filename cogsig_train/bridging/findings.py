@@ -17,7 +17,8 @@ from cogsig_train.bridging.statistics import LEVEL, CorrectedT, by_seed, seed_ag
 
 Verdict = Literal["finding", "unadjusted only", "no evidence", "too few to tell"]
 FEWEST_SENTENCES, FEWEST_TO_CORRELATE = 50, 20
-"""For the network's tests, and for a signal's."""
+"""With fewer different sentences than the first, the network's tests are not trusted; with fewer
+than the second, no signal is said to carry a label."""
 SMALLEST_GAIN = 0.01
 """In AUC. Near a perfect score, less than this can be significant and still mean nothing."""
 LARGE_GAIN, LARGE_EFFECT = 0.1, 0.3
@@ -44,6 +45,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Finding:
+    """What one experiment shows. The manual's guide to studies defines the verdicts."""
+
     result: Result
     against: dict[str, Comparison]
     """By model: the shuffled control, length and frequency, and fixation probability."""

@@ -18,8 +18,10 @@ from cogsig_train.hardware import replayed
 
 _BETAS = (0.9, 0.99)
 _DECAYING = ("attention_weight", "lstm", "head.weight")
+"""The weights that decay: the matrices, and not the biases or a CRF's transitions."""
 _MAX_GRADIENT_NORM = 5.0
 _SCORED_SENTENCES = 32
+"""How many sentences each model scores at once on the CPU."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Sentences:
 
 @dataclass(frozen=True)
 class Fit:
+    """One network's training data, and the seed of its first weights and its batches."""
+
     sentences: Sentences
     labels: Ints
     """One for each sentence, or for each word."""
@@ -142,7 +146,11 @@ def _batches(lengths: Ints, steps: int, size: int, random: np.random.Generator) 
 
 
 class _AdamW:
-    """AdamW over one row of weights per model, since torch's would clip all models as one."""
+    """AdamW with gradient clipping, over one row of weights for each model.
+
+    Torch's own would clip the gradients of all the models together, so that one model's fit would
+    depend on the others in its stack.
+    """
 
     def __init__(self, models: list[Weights], settings: Settings, device: torch.device) -> None:
         self._settings = settings

@@ -25,6 +25,8 @@ _ELSEWHERE = "Run it as before, or choose another folder."
 
 @dataclass(frozen=True)
 class Run:
+    """One experiment of a plan. Its file is named by all that its networks depend on."""
+
     task: str
     signal_set: str
     inputs: str
@@ -58,6 +60,7 @@ class Plan:
 
 
 def fingerprint(*parts: object) -> str:
+    """A short hash of arrays and JSON values. Folders store it, so it must never change."""
     digest = hashlib.sha256()
     for part in parts:
         content = part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part).encode()
@@ -99,6 +102,7 @@ def _refuse_mixing(folder: Path, old: Plan, new: Plan) -> None:
         if again is None or again.selectors < run.selectors:
             part = name if again is None else f"the selectors for {name}"
             raise CogsigError(f"{folder} holds a study that also has {part}. {_ELSEWHERE}")
+        # Format 1 made BShift's examples in another way, so those are expected to differ.
         was_rebuilt = old.format_version == 1 and run.task == "BShift"
         if again.inputs != run.inputs and not was_rebuilt:
             raise CogsigError(

@@ -36,6 +36,7 @@ def check_seed(seed: int) -> None:
 
 
 def class_names(examples: Examples) -> Sequence[str]:
+    """A label's own classes, or the thirds that amounts are cut into."""
     return examples.classes or [*THIRDS, *[NO_LABEL] * bool(np.isnan(examples.values).any())]
 
 
@@ -64,6 +65,7 @@ class Split:
 
 
 def whole(examples: Examples, seed: tuple[int, ...]) -> Split:
+    """A split that trains on every example, and tests on none."""
     everything = np.ones(len(examples.lengths), np.bool_)
     return Split(examples, everything, ~everything, seed)
 
@@ -86,6 +88,7 @@ def why_unlearnable(examples: Examples) -> str | None:
         return f"only {examples.wordings} different {examples.noun} have a label"
     if len(np.unique(examples.values)) < 2:
         return "every label is the same"
+    # With under three examples a class, the column is more like an id than a label.
     if len(examples.classes) > len(examples.values) / 3:
         return f"{len(examples.classes)} classes have only {len(examples.values)} examples in all"
     return None

@@ -33,7 +33,10 @@ def max_pool(states: Tensor, lengths: Tensor) -> Tensor:
 def encode(
     signals: Tensor, gains: Tensor, lengths: Tensor, weights: Tensor, pool: bool, tape: Tape | None
 ) -> Tensor:
-    """Each word's states, or with `pool` their maximum. Longest sentences must come first."""
+    """Each word's states, or with `pool` their maximum. Longest sentences must come first.
+
+    `gains` multiplies each sentence's signals: it is the attention.
+    """
     if signals.is_cuda:
         return encode_in_torch(signals, gains, lengths, weights, pool)
     tape = tape or lstm.new_tape(int(lengths.sum()), signals.shape[3])
@@ -69,6 +72,8 @@ def encode_in_torch(
 
 
 class _Compiled(torch.autograd.Function):
+    """The Bi-LSTM in Numba. `forward` writes to the tape what `backward` needs."""
+
     @staticmethod
     def forward(
         ctx: Any,

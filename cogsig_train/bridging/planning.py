@@ -89,6 +89,7 @@ def describe(
     left_out: dict[str, str],
     trainer: Trainer,
 ) -> Plan:
+    """The plan that `study.json` holds: the data, the settings, and notes for the reader."""
     table, first, versions = labeller.table, experiments[0], _versions()
     notes = [*table.notes, *(note for inputs in sets for note in inputs.notes)]
     known = [confound.name for confound in text_confounds(table.words, first.text)]

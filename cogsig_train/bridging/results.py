@@ -26,7 +26,10 @@ CLASSIFIERS = {"logistic": "Logistic regression", "lstm": "LSTM"}
 
 @dataclass(frozen=True)
 class Result:
-    """Fits run fold by fold within each seed. Metrics are `statistics.METRICS`."""
+    """An array's first axis is the fit: the first seed's folds, then the second's, and so on.
+
+    An axis of metrics follows `statistics.METRICS`.
+    """
 
     task: str
     meaning: str

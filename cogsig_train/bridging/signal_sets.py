@@ -24,13 +24,17 @@ from cogsig_train.bridging.labels.tasks import CONFOUNDS
 from cogsig_train.bridging.labels.word_lists import lookup_form
 
 MAX_SIGNALS = 256
-"""Attention's cost grows with the square of this."""
+"""The most signals in one set, since attention's cost grows with the square of their number."""
 ERP = "erp"
 _SAME = 0.9999
+"""Two signals that correlate more than this differ only by their unit, sign or rounding."""
 _NEARLY_CONSTANT = 0.85
+"""If more than this share of a signal's values are one value, a note says so."""
 _REPEATS = 0.7
-"""A signal that correlates this well with another's value at a neighbour is a copy of that."""
+"""If a signal correlates this well with another signal's value at a nearby word, it is taken for a
+copy of that, as `w-1_FP` is of `FP`."""
 _FARTHEST_NEIGHBOUR = 3
+"""How many words away such a copy is looked for."""
 
 
 @dataclass(frozen=True)
@@ -207,7 +211,11 @@ def _reader_values(table: SignalTable, signals: Sequence[str]) -> ReaderValues |
 
 
 def _or_first_pass(table: SignalTable, signal: str) -> str:
-    """Some programs record only the first-pass twin of a duration."""
+    """`signal`, or its first-pass form if the table has only that.
+
+    Some programs give a duration such as `FFD` only for words that were fixated in the first pass,
+    which cogsig reads as `FFD_firstpass`.
+    """
     twin = f"{measure_named(signal)}_firstpass"
     return twin if not table.find(signal) and table.find(twin) else signal
 

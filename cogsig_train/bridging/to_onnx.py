@@ -27,6 +27,7 @@ def export_graph(shape: NetworkShape, weights: Weights) -> bytes:
         states = graph.op("Unsqueeze", states, [1])
     # From here on, states are words × directions × sentences × features.
     if not shape.per_word:
+        # Padding gets a huge penalty, so that it is never a sentence's maximum.
         inside = graph.op("Less", _range(graph, _size(graph, signals)), _as_ints(graph, lengths))
         penalty = graph.op("Where", inside, 0.0, -1e30)
         masked = graph.op("Add", states, graph.op("Unsqueeze", penalty, [1, 3]))
@@ -84,6 +85,7 @@ def _encoded(graph: Graph, lstm: Floats, states: str, lengths: str) -> str:
 
 
 def _size(graph: Graph, value: str) -> str:
+    """The length of `value`'s first axis."""
     return graph.op("Shape", value, start=0, end=1)
 
 

@@ -28,7 +28,9 @@ from cogsig_train.bridging.statistics import score
 from cogsig_train.hardware import repeatable, torch_device
 
 MAX_WINDOW = 128
-# A stack's size never depends on the thread count, so neither do the results.
+"""Attention has weights for at most this many places. A longer sentence is read in windows."""
+# To bound its memory, a stack is limited in its models, in the words that they learn from, and in
+# the padded words of one step. No limit depends on the thread count, so neither do the results.
 _STACK_MODELS = {"cpu": 16, "cuda": 512}
 _STACK_WORDS = {"cpu": 2_000_000, "cuda": 20_000_000}
 _STACK_PADDED_WORDS = 2_000_000
@@ -127,6 +129,7 @@ class Trainer:
         self.meter.add(sum(trial.steps(self.settings) for trial in trials))
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """`function` of each item, on threads that each hold torch to one thread of its own."""
         if min(self.threads, len(items)) <= 1:
             return list(map(function, items))
         pool = ThreadPoolExecutor(self.threads, initializer=torch.set_num_threads, initargs=(1,))
@@ -140,6 +143,8 @@ class Trainer:
             pool.shutdown(cancel_futures=True)
 
     def fit(self, trials: Sequence[Trial]) -> list[FittedTrial]:
+        """Fit every trial, in stacks of those that are alike. They come back in the given order."""
+
         def fit_one_stack(places: list[int]) -> list[Weights]:
             members = [trials[place] for place in places]
             fits = [

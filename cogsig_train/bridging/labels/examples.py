@@ -22,9 +22,12 @@ from cogsig_train.bridging.labels.tasks import Label, Sentence, Task, swappable,
 from cogsig_train.bridging.labels.word_lists import WordLists
 
 MAX_CLASSES = 100
+"""A column of text with more values than this is more likely an id or free text than a label."""
 MAX_NUMBERED_CLASSES = 10
 """A column of whole numbers with no more values than this holds classes, not amounts."""
 MAX_TRAINING_WORDS = 1000
+"""The longest sentence to learn from. Every batch is padded to its longest sentence, and one longer
+than this is most likely a whole text without sentence ids."""
 MAX_LABEL_LETTERS = 100
 NO_LABEL = "(none)"
 OWN_COLUMN = "a column of the table"
@@ -240,6 +243,7 @@ def _is_by_sentence(words: Words, cells: Cells, filled: Flags) -> bool:
 
 
 def _with_swapped_copies(examples: Examples, sentences: list[list[str]], seed: int) -> Examples:
+    """BShift's examples: each sentence as it is, and with two neighbouring rows swapped."""
     random, swapped = np.random.default_rng(seed), examples.rows.copy()
     for words, first in zip(sentences, examples.offsets[:-1], strict=True):
         at = first + random.choice(swappable(words))
