@@ -15,11 +15,15 @@ from cogsig_train.hardware import replayed
 from cogsig_train.settings import RecipeSettings
 
 STEADY_EPOCHS = 15
+"""The learning rate starts to decay after this many epochs."""
 DECAY = math.exp(-0.1)
 """What each later epoch multiplies the learning rate by."""
 PLATEAU_EPOCHS, PLATEAU_FACTOR = 3, 0.2
+"""After so many epochs without a better validation error, the rate is multiplied by the factor."""
 PATIENCE = 6
+"""Training stops after this many epochs without a better validation error."""
 SAVE_SECONDS = 60.0
+"""A checkpoint can be a gigabyte, so one is written at most this often."""
 _VALIDATION_ROWS = 128
 
 

@@ -25,8 +25,9 @@ from cogsig_train.hardware import repeatable, torch_device
 from cogsig_train.settings import BundleParts, RecipeSettings, check_range
 
 MOST_WEIGHTS = 1_000_000_000
-"""In fp16, what the 2 GB of an ONNX file hold."""
+"""An ONNX file holds at most 2 GB, which is this many weights in fp16."""
 _WIDEST_SPREAD = 4
+"""A feature whose standard deviation is larger than this is scaled down to it."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,11 @@ def _refuse_too_large(architecture: Architecture, columns: int, measures: int) -
 
 
 def _scaled(design: FeatureMatrix, raw: Floats) -> tuple[Graph, str]:
-    """The matrix, centred, and held to its training range: a URL is no longer than a long word."""
+    """A graph that ends in the matrix as the networks get it, and that value's name.
+
+    Each column is centred, and clipped to its training range, so that a URL counts as no longer
+    than the longest word in training.
+    """
     graph, matrix = design.start()
     held = graph.op("Min", graph.op("Max", matrix, raw.min(0)), raw.max(0))
     # Standardising would drown word length among the encoder's hundreds of columns.
@@ -105,6 +110,7 @@ def _scaled(design: FeatureMatrix, raw: Floats) -> tuple[Graph, str]:
 def _contexts(
     matrix: Floats, data: GazeTable, reach: int, device: torch.device
 ) -> Callable[[torch.Tensor], torch.Tensor]:
+    """A function from rows to their words' windows of features, with zeros off the sentence."""
     padded = nn.functional.pad(torch.from_numpy(matrix), (0, 0, 0, 1)).to(device)
     around = torch.from_numpy(neighbours(data.words.offsets, reach)).to(device)
     return lambda rows: padded[around[rows]]

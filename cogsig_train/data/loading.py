@@ -19,7 +19,8 @@ from cogsig_train.data.merging import language_of, pool
 from cogsig_train.settings import NONE, RecipeSettings
 
 _MOST_SHARED = 0.05
-"""A few short sentences, such as "Yes.", are in any two corpora."""
+"""The share of its sentences that a borrowed corpus may have in common with the training data. It
+is not zero, since a few short sentences, such as "Yes.", are in any two corpora."""
 
 
 def read_corpora(
@@ -55,6 +56,7 @@ def read_corpora(
 
 
 def _roles_named_in(sources: Sequence[str | Path], options: ReadOptions) -> set[str]:
+    """The roles for which the user named a column that one of these files has."""
     unheard = replace(options, notes=Notes())  # They are read again later.
     files = [source for source in sources if source != NONE and not is_corpus(source)]
     return {
@@ -124,7 +126,10 @@ def note_language(corpora: Sequence[GazeTable], language: str, notes: Notes) -> 
 
 
 def _likelier_language(data: GazeTable, assumed: str) -> str | None:
-    """With another language's frequencies, every word would look rare."""
+    """The language that `data` reads as, if that is clearly not the `assumed` one.
+
+    This matters because, with another language's frequencies, every word would look rare.
+    """
     told = LanguageDetector(None, assumed).of_words(data.words).language
     return None if told in (assumed, UNLISTED) else told
 

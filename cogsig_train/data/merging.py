@@ -17,17 +17,23 @@ from cogsig_kernels.jit import Doubles, Floats
 from cogsig_kernels.neighbourhood import POSITION, SCREEN
 
 SHARED_FEATURES = list(range(FEATURES.index(SCREEN[0])))
-"""Those that mean the same on any screen. They come first in `FEATURES`."""
+"""The features that mean the same however a text was laid out. They come first in `FEATURES`."""
 _LAYOUT = list(range(FEATURES.index(POSITION[0]), len(FEATURES)))
-# Not the farther words or the last pause, which would give a word's place away.
+"""The features of a word's place in its sentence and on the screen."""
+# The features of the words themselves. Those of words two or three away, and the distance from the
+# last pause, are left out: they would give away how near the start a word is.
 _WORDING = [at for at in range(_LAYOUT[0]) if not FEATURES[at].endswith(("2", "3", "since_pause"))]
 _EDGES = [FEATURES.index(name) for name in ("first", "last", "letters")]
 _DIFFICULTY = [FEATURES.index(name) for name in ("length", "zipf")]
 _STANDARD_ERRORS = 4
+"""A measure's correlation with word length and frequency must be this many standard errors above
+zero, or its scale cannot be matched to another corpus's."""
 
 
 @dataclass(frozen=True)
 class Pooled(GazeTable):
+    """Several corpora as one table, with a weight for each word."""
+
     weights: Doubles = field(default_factory=lambda: np.empty(0))
     corpora: Sequence[GazeTable] = ()
     """What it was made of, each `as_running_text`; and corpora in other languages."""
@@ -114,6 +120,7 @@ def pool(every: Sequence[GazeTable], language: str) -> Pooled:
 
 
 def _check_natural(units: dict[str, str]) -> None:
+    """Scales are carried into other languages in milliseconds, fixations and proportions only."""
     for measure, unit in units.items():
         if unit != NATURAL_UNITS.get(measure):
             raise CogsigError(
@@ -161,6 +168,7 @@ def _design(features: Floats) -> Doubles:
 
 
 def _difficulty_model(features: Floats, values: Doubles) -> Doubles:
+    """The coefficients of a regression of `values` on word length and frequency."""
     known = ~np.isnan(values)
     return np.asarray(np.linalg.lstsq(_design(features[known]), values[known])[0])
 

@@ -10,7 +10,9 @@ from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags, Hashes, Ints
 
 FEWEST_SENTENCES = 10
+"""A fifth of the sentences are held out, and this leaves two to score on."""
 FEWEST_VALUES = 30
+"""With fewer recorded words, a measure is most likely a column that is nearly empty by mistake."""
 _VALIDATION_FOLDS = 8
 """Choudhary et al. validate on 100 of 800 sentences."""
 

@@ -22,7 +22,9 @@ from cogsig_train.settings import Credit
 WIKITEXT = "wikitext2"
 
 _CUT_EVERY = 8
+"""A spliced sentence jumps to another place in the source after this many words, on average."""
 _ODD_WORDS = 2000
+"""How many strings of random characters are made up, to stand for URLs, numbers and the like."""
 _ODD_SHARES = (0.0, 0.05, 0.9), (0.85, 0.13, 0.02)
 """The shares of odd words that a sentence may have, and how often each is drawn."""
 _ALPHABETS = (
@@ -82,6 +84,7 @@ def spliced(source: Words, words: int, random: np.random.Generator) -> Words:
     """
     count = max(round(words / source.lengths.mean()), 1)
     lengths = random.choice(source.lengths.clip(max=200), count)
+    # One sentence in twelve gets any length from 1 to about 150 words, more often a short one.
     unusual = random.random(count) < 0.08
     lengths[unusual] = np.exp(random.uniform(0, 5, unusual.sum()))
     offsets = offsets_of(lengths)

@@ -94,6 +94,7 @@ def check_trees(boosters: Sequence[lightgbm.Booster], features: Floats) -> None:
     splits = (np.array(table["nodes_modes"]) != "LEAF") & np.isfinite(thresholds)
     for column in np.unique(columns[splits]):
         edges[:, column] = random.choice(thresholds[splits & (columns == column)], len(edges))
+    # The same rows, with three cells in ten missing.
     gaps = np.where(random.random(usual.shape) < 0.3, np.float32(np.nan), usual)
     above = np.nextafter(edges, np.float32(np.inf))
     check_part(

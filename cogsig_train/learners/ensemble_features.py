@@ -22,8 +22,12 @@ from cogsig_train.learners.vectors import add_vectors
 REACH = 24
 """A word's surroundings are this many words on either side, within its sentence."""
 _NEAR = REACH + np.array([-2, -1, 1, 2])
+"""The columns of `NEIGHBOURS` for the two words on either side."""
 _NEXT = REACH + np.array([-1, 1])
+"""Those for the words just before and after."""
 _WORD_AXES, _NEXT_AXES, _TOPIC_AXES = 16, 4, 2
+"""How many axes of the language model's states are kept: for a word itself, for the words next to
+it, and for the mean of its surroundings."""
 
 
 @dataclass(frozen=True)

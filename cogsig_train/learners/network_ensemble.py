@@ -15,10 +15,13 @@ from cogsig_train.settings import RecipeSettings
 MEMBERS = 5
 _HIDDEN = (128, 64)
 _RAMPS = 4
+"""Each feature also becomes this many ramps, one between each pair of neighbouring quantiles."""
 _MOST_SPREADS = 5
+"""A standardised feature is clipped at this many standard deviations, so that odd input is safe."""
 _DROPOUT = 0.05
 _GATE_SPEED = 5
-"""Each input has a learnt gate, which moves fast enough to shut out a useless one early."""
+"""Each input is multiplied by a learnt gate. Gates learn this many times as fast as other weights,
+so that a useless input is shut out early."""
 _BATCH = 256
 _EPOCHS = 12
 _LEARNING_RATE, _WEIGHT_DECAY = 3e-3, 1.0
@@ -77,6 +80,7 @@ def _ramps(features: Floats) -> tuple[Floats, Floats, Floats]:
     for column, (mean, spread) in enumerate(zip(*mean_and_spread(features), strict=True)):
         ramps.append((column, mean, spread, _MOST_SPREADS))
         edges = np.unique(np.quantile(features[:, column], np.linspace(0, 1, _RAMPS + 1)))
+        # A feature with hardly any different values, such as a flag, needs no ramps.
         for low, high in pairwise(edges if len(edges) > 3 else []):
             ramps.append((column, (low + high) / 2, max(high - low, spread / 100) / 2, 1))
     columns, middles, scales, limits = np.array(ramps, np.float32).T

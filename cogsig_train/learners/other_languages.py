@@ -32,17 +32,22 @@ from cogsig_train.learners.vectors import as_bytes, standardised
 from cogsig_train.settings import BundleParts, RecipeSettings
 
 _TREE_SHARE = 0.35
+"""The teacher's labels are a weighted mean, with this weight on trees and the rest on a network."""
 _FOREST = Forest(350, 0.1, leaves=12, feature_fraction=0.6, random_splits=True)
 _MOST_TREE_WORDS = 6000
-"""Of one corpus. More would only be weighted down."""
+"""The trees learn from at most this many words of a corpus. Each corpus has a fixed total weight,
+so more words would add time and little else."""
 _CORPORA_OF_KIN = 3
-"""What a related measure is worth, counted in corpora of the measure itself."""
+"""When a rarely recorded measure is averaged with its closest relative, the relative counts as this
+many corpora of the measure itself."""
 _MOST_SPLICED = 12_000
 _SPLICED_PER_WORD = 12
 _UNRECORDED_SHARE = 0.45
-"""So much of each corpus's text is labelled as if it were in some language without a corpus."""
+"""This share of each corpus's sentences is labelled as if it were in some language without a
+corpus, so that the student learns those languages' rows too."""
 
 _FEWEST_FOR_A_TREND = 5
+"""With fewer recorded languages, a language without a corpus gets their mean, and not a trend."""
 
 
 def shared_student(
@@ -82,7 +87,10 @@ def shared_student(
 
 
 def _steadied(standard: Floats, network: SharedNetwork) -> Floats:
-    """A measure that few corpora have would follow their quirks, so it leans on its closest kin."""
+    """Pull each measure that few corpora have towards the well-recorded one that it is most like.
+
+    On its own, such a measure would follow the quirks of its few corpora.
+    """
     well = np.flatnonzero(list(map(network.is_well_recorded, network.measures)))
     steadied = standard.copy()
     for at, measure in enumerate(network.measures):

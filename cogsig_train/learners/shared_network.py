@@ -24,15 +24,17 @@ from cogsig_train.learners.one_cycle import OneCycle, mean_and_spread, train_net
 from cogsig_train.settings import RecipeSettings
 
 COLUMNS = [at for at in SHARED_FEATURES if FEATURES[at] != "vowel_groups"]
-"""Vowels are counted in the Latin alphabet only."""
+"""The features that hold in any language. Vowels are counted in the Latin alphabet only."""
 _MEMBERS, _HIDDEN, _CORPUS_VECTOR = 5, (96, 48), 6
 _BATCH, _PLAN = 256, OneCycle(steps=900, learning_rate=6e-3, weight_decay=0.3)
 _HIDING = 0.1
 """The share of words that are shown without their corpus's vector."""
 _BLUR = 0.3
-"""Noise on a language's traits, or the network would tell the corpus by them."""
+"""The standard deviation of noise that is added to a language's `traits` in training. Without it,
+the network would recognise each corpus by them, and learn nothing for other languages."""
 _LEAST_SPREADS = np.array([0.5, 0.25], np.float32)
-"""Of the traits, so that they stay in bounds after training on one language."""
+"""The least that the two traits are divided by when they are standardised. Over corpora in a single
+language, their own spread is zero."""
 _MOST_SPREADS = 6.0
 _SINGLE_SENTENCES = 0.3
 """The weight of a corpus that showed one sentence a screen, which is less like running text."""
@@ -67,6 +69,7 @@ class SharedNetwork(nn.Module):
         return x
 
     def is_well_recorded(self, measure: str) -> bool:
+        """Whether at least half of the corpora have `measure`."""
         return 2 * self.recorded_in[measure] >= len(self.languages)
 
     def standardised(self, features: Floats) -> Floats:
@@ -74,7 +77,7 @@ class SharedNetwork(nn.Module):
         return standard.clip(-_MOST_SPREADS, _MOST_SPREADS)
 
     def standard_traits(self, language: str) -> Floats:
-        """Held to the range of the corpora's."""
+        """A language's `traits`, clipped to the range of the corpora's, and standardised."""
         known = self.known_traits
         held = traits(language).clip(known.min(0), known.max(0))
         return np.asarray((held - known.mean(0)) / np.maximum(known.std(0), _LEAST_SPREADS))

@@ -25,15 +25,19 @@ from cogsig_train.learners.vectors import COMMONEST, add_vectors
 from cogsig_train.settings import RecipeSettings
 
 WORD_LAYERS = (64, 32)
+"""The hidden layers of the word network, which turns a word's spelling into a code."""
 CONTEXT_LAYERS = (48, 16)
+"""Those of the context network, which turns the codes of a word and its neighbours into gaze."""
 SCREEN_LAYERS = (96, 32)
-"""A student that also follows line breaks has more to learn."""
+"""In place of those, for a student that also follows line breaks, and so has more to learn."""
 LEARNT_VECTOR = 4
+"""The size of the vector that is learnt for each of the commonest words."""
 _RUNS, _RUN_WORDS = 32, 20
 """A batch is runs of neighbouring words, which share the word network's work."""
 _REACH = len(CODES.seen)
 _SHIFTS = [shift for distance in range(1, _REACH + 1) for shift in (-distance, distance)]
 _MOST_STEPS, _PASSES = 8000, 25
+"""Training takes 25 passes over the words, unless that is more than this many steps."""
 _LEARNING_RATE, _WEIGHT_DECAY = 8e-3, 0.01
 
 _Layer = tuple[Floats, Floats]
@@ -131,6 +135,7 @@ def _first_rows(lessons: Sequence[TeacherLabels], steps: int, seed: int) -> Tens
 
 
 def _place(lesson: TeacherLabels, screen: bool) -> Floats:
+    """The features of each word's place: the context network's input, less the words' codes."""
     nothing = np.zeros((len(lesson.spelt.keys), 0), np.float32)
     return Window(0, np.zeros(0, np.int64)).rows(
         nothing, lesson.spelt, lesson.words.offsets, screen

@@ -12,6 +12,7 @@ from cogsig_kernels.jit import Doubles, Floats
 from cogsig_train.settings import RecipeSettings
 
 _ROWS = 16_384
+"""How many words a thread labels at a time."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,14 @@ def fit_trees(
             "num_leaves": forest.leaves,
             "feature_fraction": forest.feature_fraction,
             "extra_trees": forest.random_splits,
+            # A small table needs smaller leaves, or its trees could hardly split.
             "min_data_in_leaf": min(30, max(known.sum() // 30, 2)),
             "max_bin": 127,
         }
         if settings.loss == "mae" and forest.huber and (spread := column[known].std()):
             parameters |= {"objective": "huber", "alpha": forest.huber * spread}
-        # Squared loss fits a small table's noise long before the last tree.
+        # Squared loss fits a small table's noise long before the last tree. So under 40,000 words
+        # get fewer trees in proportion, down to a fifth.
         share = 1 if settings.loss == "mae" else np.clip(known.sum() / 40_000, 0.2, 1)
         table = lightgbm.Dataset(features[known], column[known], weight=weights[known])
         return lightgbm.train(parameters, table, round(forest.trees * share))

@@ -21,10 +21,13 @@ from cogsig_train.export.graph import Graph, as_array
 from cogsig_train.pretrained.cache import Exported
 
 COMMONEST = 512
-"""So many words are met often enough for a student to learn a vector of their own."""
+"""This many of the commonest words are met often enough for a student to learn a vector each."""
 _WORDS, _AXES = 50_000, 16
+"""How many of a language's words get a static vector, and how many axes of the embeddings it
+has."""
 _STEPS_PER_SPREAD = 24
-"""A vector is stored as bytes, which then reach five standard deviations either way."""
+"""Vectors are stored as int8, with this many steps to a standard deviation. They then reach five
+standard deviations either way."""
 
 
 @dataclass(frozen=True)

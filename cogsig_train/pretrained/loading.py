@@ -20,6 +20,8 @@ LONGEST_WINDOW = 1024
 _SPACE_MARKERS = ("Ġ", "▁")
 """How byte-level BPE and SentencePiece write a space."""
 _LEAST_MASS = 1e-37
+"""A floor on sums of probabilities, near the smallest float32, so that their logarithm is
+finite."""
 
 
 class States(nn.Module):
@@ -151,6 +153,7 @@ def _vocabulary_size(model: PreTrainedModel) -> int:
 
 
 def _is_causal(model: PreTrainedModel) -> bool:
+    """Whether changing the last of three tokens leaves the first two predictions as they were."""
     with torch.no_grad():
         one, other = model(input_ids=torch.tensor([[5, 6, 7], [5, 6, 8]])).logits[:, :2]
     return bool((one - other).abs().max() <= 1e-5 * one.abs().max())

@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 _STORED = ".stored"
 _SMALLEST_STORED = 1024
+"""A matrix with fewer values stays in the graph, in fp32, where it takes next to no room."""
 _ALIGNMENT = 64
 _PRODUCTS = {"MatMul": (0, 1), "Gemm": (0, 1, 2), "Attention": (0, 1, 2, 5)}
 """The operators that take nearly all the time, and which of their inputs are floats."""
@@ -26,7 +27,8 @@ def move_weights(graph: onnx.GraphProto, file: str, halved: bool = True) -> byte
             continue
         name, values = weight.name, values.astype(np.float16) if halved else values
         widen = [helper.make_node("Cast", [name + _STORED], [name], to=TensorProto.FLOAT)]
-        # A language model's last layer is often its embeddings, transposed.
+        # A language model's last layer, which is far wider than it is high, is often its embeddings
+        # transposed. It is then stored only once.
         if values.shape[1] > 8 * values.shape[0] and _digest(values.T.tobytes()) in places:
             values, widen[0].output[0] = values.T, name + ".wide"
             widen.append(helper.make_node("Transpose", [name + ".wide"], [name]))

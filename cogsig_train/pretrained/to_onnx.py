@@ -25,6 +25,8 @@ from cogsig_train.pretrained.loading import Pretrained, load_pretrained
 from cogsig_train.pretrained.precision import move_weights, with_half_products
 
 _TOLERANCE = 1e-3
+"""How far the fp32 graph may differ from torch, as a share of a column's size. The fp16 graph may
+differ twenty times as far."""
 _FUSED_DOMAIN = "com.microsoft"
 
 Case = tuple[dict[str, Ints], Floats]

@@ -89,6 +89,7 @@ def _among(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
 
 
 def _declared(corpora: Sequence[GazeTable]) -> dict[str, Any]:
+    """The settings that follow from the data: its language, and a known corpus's usual loss."""
     known = [one.corpus for one in corpora if one.corpus]
     declared: dict[str, Any] = {}
     if corpora:

@@ -26,7 +26,8 @@ SPACE: Space = {
 }
 _POOLS = {"average": nn.AvgPool2d, "max": nn.MaxPool2d}
 _ROWS = 32
-"""A word's first feature maps take 4 MB."""
+"""How many words are scored at once on the CPU. It is few, since each takes 4 MB of feature
+maps."""
 
 
 @dataclass(frozen=True)

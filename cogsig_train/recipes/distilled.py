@@ -12,9 +12,11 @@ from cogsig_train.settings import BundleParts, RecipeSettings
 
 MULTILINGUAL = True
 _MOST_TEXT = 50_000
-"""A language model reads only some hundreds of words a second."""
+"""The most words of `--text` that are read. A language model manages only some hundreds a
+second."""
 _OWN_SHARE, _TEXT_SHARE = 0.15, 0.6
-"""Of what the student sees: the training sentences, and the most for further text."""
+"""Shares of what the student sees: for the training sentences, and at most for `--text`. Spliced
+sentences make up the rest."""
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,10 @@ from cogsig_train.pretrained.cache import Exported, exported
 from cogsig_train.settings import NONE, BundleParts, Credit, RecipeSettings
 
 TREE_SHARE = 0.45
+"""The trees' weight in the blend. The committee of networks has the rest."""
 NETWORK_SHARE = 0.35
-"""In a model of several corpora. A blend alone fits their set-ups too closely for a new one."""
+"""In a model of several corpora, the weight of the network over other corpora, beside the blend.
+The blend alone fits its own corpora's set-ups too closely to carry over to a new one."""
 _FOREST = Forest(700, 0.08, leaves=12, feature_fraction=0.6, random_splits=True, huber=0.4)
 
 
@@ -98,6 +100,8 @@ class Knowledge:
 
 @dataclass(frozen=True)
 class Blend:
+    """A fitted ensemble. Called on words, it predicts them, and so can be a student's teacher."""
+
     graph: bytes
     knowledge: Knowledge
     settings: RecipeSettings

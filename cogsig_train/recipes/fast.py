@@ -31,13 +31,16 @@ from cogsig_train.settings import BundleParts, Credit, RecipeSettings
 
 MULTILINGUAL = True
 _MOST_TEXT = 500_000
+"""The most words of `--text` that are read."""
 
 Teacher = Callable[[Words], Floats]
 Lesson = tuple[Teacher, Words, float]
 """Who labels which words, and their share of what the student sees."""
 
 _MOST_SPLICED = 300_000
+"""The most words of spliced sentences that a teacher labels."""
 _SPLICED_PER_WORD = 40
+"""A small table gets fewer: this many for each of its own words."""
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,9 @@ PUBLISHED = {
 }
 """The authors' values for `SPACE`."""
 _OTHER_MEASURES = (4.6, 9.2, 62)
-"""The medians of those."""
+"""For a measure that the paper lacks: the median of each of those values."""
 _SPREADS = {"nFix": 9.42, "FFD": 1.42, "GPT": 5.91, "TRT": 3.64, "fixProp": 26.06}
-"""Standard deviations on CMCL's scale, for which the authors chose."""
+"""The measures' standard deviations on CMCL's scale, which is the one that the authors tuned on."""
 
 
 def fit(data: GazeTable, settings: RecipeSettings, options: Options) -> BundleParts:
