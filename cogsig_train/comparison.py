@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.devices import open_session
@@ -25,9 +26,6 @@ from cogsig_train.data.splits import held_out
 from cogsig_train.recipes import Recipe, choose_recipe, options_of
 from cogsig_train.training import DEFAULT_DATA
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _LINGUISTIC = ("word_id", "length", "syllables")
 PAPER_SETS = (
     *((*added, "encoder") for size in range(4) for added in combinations(_LINGUISTIC, size)),
@@ -45,7 +43,7 @@ def compare_features(
     measures: Sequence[str] = (),
     on_note: OnNote | None = None,
     **options: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Train `recipe` on each set of features, by default the paper's, and score it as `train` does.
 
     Args:
@@ -61,8 +59,6 @@ def compare_features(
         A row for each set: `features`, each measure's held-out MAE, and their `mean` where they
         share a unit. `attrs["split"]` says what was held out.
     """
-    import pandas as pd
-
     if "features" not in options_of(recipe):
         raise CogsigError(f"The recipe {recipe} has fixed features. Choose lgbm, ann or cnn.")
     if output is not None:
