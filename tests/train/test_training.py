@@ -158,10 +158,11 @@ def test_the_suggested_command_uses_the_new_model(cogsig, made_up, tmp_path, mon
     assert Predictor(shlex.split(result.err)[-1]).bundle.folder == (tmp_path / folder).resolve()
 
 
-def test_a_library_that_is_missed_late_gives_the_install_line(made_up, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "optuna", None)
-    with pytest.raises(CogsigError, match=r"needs optuna.*pip install"):
-        train(made_up(), output=tmp_path / "m", tune=1, **QUICK)
+def test_a_library_that_is_missed_late_gives_the_install_line(corpus, tmp_path, monkeypatch):
+    corpus("cmcl2021"), corpus("provo")
+    monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)  # Only merging corpora imports it.
+    with pytest.raises(CogsigError, match=r"needs .*sklearn.*pip install"):
+        train(["cmcl2021", "provo"], output=tmp_path / "m", **QUICK)
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_training(tmp_path):
