@@ -185,6 +185,22 @@ def test_a_folder_of_format_1_still_opens(format_1, tmp_path):
         open_study(folder)
 
 
+@pytest.mark.parametrize(
+    ("files", "field", "value"),
+    [
+        ("study.json", "runs", [{"task": "WordLen"}]),
+        ("study.json", "notes", 3),
+        ("runs/*.json", "scores", {"network": [[0.5], "high"]}),
+        ("runs/*.json", "seeds", "two"),
+    ],
+)
+def test_a_damaged_file_is_named(small, files, field, value):
+    path = min((folder := small().folder).glob(files))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {field: value}))
+    with pytest.raises(CogsigError, match=f"{path.name} is damaged"):
+        open_study(folder)
+
+
 def test_a_study_of_format_1_gains_its_effects_and_keeps_its_networks(small, monkeypatch):
     expected = contents(folder := small().folder)
     (folder / "effects.json").unlink()
