@@ -43,7 +43,7 @@ def zuco_bridge(corpus, tmp_path_factory):
 
 def test_a_bridge_finds_the_planted_signal(trained, bridge, frame):
     scores, rows = trained.manifest.scores, bridge.predict(frame)
-    assert scores["accuracy"] > scores["majority_accuracy"] + 0.15
+    assert scores["accuracy"] > scores["majority_accuracy"] + 0.2
     assert list(rows)[:5] == ["sentence_id", "label", "p_low", "p_middle", "p_high"]
     assert rows["sentence_id"].tolist() == frame["sentence_id"].unique().tolist()
     assert rows.filter(like="attention_").mean().idxmax() == "attention_FPD"
