@@ -71,6 +71,12 @@ def format_1():
 
 
 @pytest.fixture(scope="session")
+def format_2():
+    """The same for format 2, from release 0.2.0. Never regenerate these either."""
+    return Path(__file__).with_name("format-2")
+
+
+@pytest.fixture(scope="session")
 def predictor():
     return Predictor()
 
