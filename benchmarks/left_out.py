@@ -61,8 +61,8 @@ def languages(corpora, recipe):
         student, row = Student(*sessions, False, 2048), parts.settings["languages"].index(language)
         for corpus in (one for one in corpora if one.corpus.language == language):
             spelt = spell(corpus.words.text, shipped_lexicon(language))
-            codes = student.codes(spelt.values, np.full(len(spelt.keys), row, np.int32))
-            predicted = student.score(corpus.words, codes, spelt)
+            entries = np.full(len(spelt.keys), row, np.int32)
+            predicted = student.score(corpus.words, spelt, entries)
             scores = report(corpus, predicted, list(UNITS))
             if corpus.corpus.layout == "meco":
                 meco.append(scores)

@@ -40,14 +40,12 @@ numbers = {name: size * (7.31 + at) / 3 for at, name in enumerate("abcde")}
 pl.scan_csv(sys.argv[1], infer_schema=False).with_columns(**numbers).sink_csv(sys.argv[2])
 """
 
-# A predictor remembers the words that it has met, so all but the first figure are for new text.
 ONE_SENTENCE = """
 import json, sys
 from timing import call
 from cogsig_infer import Predictor
 predictor, sentences = Predictor().warm_up(), json.load(sys.stdin)
 words, texts = iter(sentences[:2000]), map(" ".join, sentences[2000:])
-print(call(lambda: predictor.score([sys.argv[1].split()]), repeats=2000))
 print(call(lambda: predictor.score([next(words)]), repeats=2000))
 print(call(lambda: predictor.score_text(next(texts)), repeats=1000))
 print(call(lambda: predictor.predict(next(texts)), repeats=300))
@@ -144,7 +142,6 @@ def languages(folder: Path, words: int) -> None:
         pd.DataFrame({"text": paragraphs}).to_csv(table, index=False)
         job = partial(predict_files, table, os.devnull)
         scored = job(Predictor())
-        # A new predictor each time, or it would remember every word.
         per_word[code] = median_low(call(partial(job, Predictor())) for _ in range(3)) / scored
     english, mixed = per_word.pop("en"), per_word.pop("mixed")
     ranked = sorted(per_word, key=per_word.__getitem__)
@@ -183,13 +180,13 @@ def one_sentence(folder: Path) -> None:
     def seconds(root: Path) -> list[float]:
         paths = [here, root, root / "cli", root / "kernels", root / "models"]
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
-        command = [sys.executable, "-P", "-c", ONE_SENTENCE, SENTENCE]
+        command = [sys.executable, "-P", "-c", ONE_SENTENCE]
         printed = subprocess.check_output(command, env=variables, input=sentences, text=True)
         return list(map(float, printed.split()))
 
     before, after = np.median([(seconds(release), seconds(here.parent)) for _ in range(3)], axis=0)
     new = [f"A new sentence, `{name}`" for name in ("score", "score_text", "predict")]
-    for what, then, now in zip(["One sentence again, `score`", *new], before, after, strict=True):
+    for what, then, now in zip(new, before, after, strict=True):
         report(what, f"{now * 1e3:.3f} ms", f"{now / then:.2f}× 0.1.0")
 
 

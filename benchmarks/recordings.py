@@ -1,6 +1,6 @@
-"""`cogsig prepare` and its kernels, against NumPy and pandas, on simulated recordings.
+"""`cogsig prepare` against pandas, on simulated recordings.
 
-python benchmarks/recordings.py [kernels] [reports] [large] [matlab]
+python benchmarks/recordings.py [reports] [large] [matlab]
 """
 
 import runpy
@@ -11,12 +11,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from timing import COGSIG, call, process
+from timing import COGSIG, process
 
 from cogsig_infer.measures import BANDS, WINDOWS
-from cogsig_infer.words import offsets_of
-from cogsig_kernels.bands import band_means
-from cogsig_kernels.context import context_windows
 
 ZUCO_WORDS, ZUCO_SENTENCES, ELECTRODES = 15_237, 689, 105
 RANDOM = np.random.default_rng(0)
@@ -29,32 +26,6 @@ measures = [name for name in rows if name.startswith("IA_")][2:]
 rows[measures] = rows[measures].fillna(0)
 rows.groupby(["passage_id", "IA_ID", "IA_LABEL"])[measures].mean().to_csv(sys.argv[2])
 """
-
-
-def compare(name, ours, peer, theirs):
-    np.testing.assert_allclose(ours().ravel(), np.ravel(theirs()))
-    own, other = call(ours, 21), call(theirs, 21)
-    print(f"{name}: {own * 1e3:.2f} ms; {peer} {other * 1e3:.2f} ms; {other / own:.1f}×")
-
-
-def kernels(_):
-    power = RANDOM.gamma(2, size=(ZUCO_WORDS, len(BANDS), ELECTRODES))
-    power[RANDOM.random(power.shape) < 0.02] = np.nan
-    compare("band means", lambda: band_means(power), "nanmean", lambda: np.nanmean(power, axis=2))
-
-    lengths = RANDOM.multinomial(ZUCO_WORDS, np.full(ZUCO_SENTENCES, 1 / ZUCO_SENTENCES))
-    values, shifts = RANDOM.random((ZUCO_WORDS, 2)), np.array([-2, -1, 1, 2])
-    frame = pd.DataFrame(values).assign(sentence=np.repeat(range(ZUCO_SENTENCES), lengths))
-    offsets = offsets_of(lengths)
-
-    def shifted():
-        sentences = frame.groupby("sentence")
-        return np.stack([sentences.shift(-by, fill_value=0.0) for by in shifts], axis=1)
-
-    def windows():
-        return context_windows(values, offsets, shifts, 0.0)
-
-    compare("context windows", windows, "groupby().shift()", shifted)
 
 
 def simulated_areas(readers, texts, length):
@@ -140,7 +111,7 @@ def matlab(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (kernels, reports, large, matlab)}
-    for name in sys.argv[1:] or ["kernels", "reports", "matlab"]:
+    parts = {part.__name__: part for part in (reports, large, matlab)}
+    for name in sys.argv[1:] or ["reports", "matlab"]:
         with TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -177,7 +177,7 @@ def _fix_for(failure: str) -> str:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """ONNX Runtime tells of missing libraries on standard output, where the results go."""
+    """ONNX Runtime reports missing libraries on standard output, where the results go."""
     onnxruntime.set_default_logger_severity(_ONLY_FATAL_LOGS)
     try:
         with redirect_stdout(io.StringIO()):

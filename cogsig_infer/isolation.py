@@ -16,7 +16,7 @@ from cogsig_infer.errors import CogsigError
 
 Result = TypeVar("Result")
 
-# The reader's packages are made without running their `__init__`, which loads Numba and ONNX
+# The reader's packages are made without running their `__init__`, which loads Arrow and ONNX
 # Runtime and would take longer than most reads.
 _CHILD = """
 import importlib.util as util, pickle, sys

@@ -18,10 +18,11 @@ from cogsig_kernels.jit import Flags, Hashes, Ints, Ints32
 
 END_MARK = "<EOS>"
 """Some corpora append this to a sentence's last word."""
+STOPS = ".!?…。！？؟।"
+"""The marks that can end a sentence in every language."""
 MAX_SENTENCE_WORDS = 250_000
 TOO_LONG = f"a sentence here is over the limit of {MAX_SENTENCE_WORDS:,} words. Split it."
 Languages = NDArray[np.str_]
-_MOSTLY = 0.95
 
 
 @dataclass(frozen=True)
@@ -80,15 +81,7 @@ class Words:
         languages = self.languages
         if languages is None or len(languages) < 2 or (languages == languages[0]).all():
             return function(self)
-        codes, counts = np.unique(languages, return_counts=True)
-        groups = [np.flatnonzero(languages == code) for code in codes]
-        if counts.max() >= _MOSTLY * len(languages):
-            # Doing a few sentences twice costs less than copying all the rest.
-            results = function(self.in_language(codes[counts.argmax()]))
-            del groups[counts.argmax()]
-            for sentences in groups:
-                results[self.rows_of(sentences)] = function(self.take(sentences))
-            return results
+        groups = [np.flatnonzero(languages == code) for code in np.unique(languages)]
         grouped = np.concatenate([function(self.take(sentences)) for sentences in groups])
         results = np.empty_like(grouped)
         results[self.rows_of(np.concatenate(groups))] = grouped
@@ -159,7 +152,8 @@ class Words:
 
 def ends_sentence(words: Strings) -> Flags:
     """Whether each word ends in a mark that can end a sentence."""
-    return to_flags(pc.match_substring_regex(words, r"""([.!?…。！？؟।]["'”’»)\]]*|<EOS>)$"""))
+    pattern = rf"""([{STOPS}]["'”’»)\]]*|{END_MARK})$"""
+    return to_flags(pc.match_substring_regex(words, pattern))
 
 
 def wording(words: Iterable[str]) -> str:
@@ -171,3 +165,10 @@ def offsets_of(lengths: Ints | Ints32) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
+
+
+def neighbour_rows(offsets: Ints, shifts: Sequence[int]) -> Ints:
+    """Words × `shifts`: the row of the word that far away, or -1 if it is not in the sentence."""
+    lengths, rows = np.diff(offsets), np.arange(offsets[-1])[:, None] + shifts
+    firsts, stops = offsets[:-1].repeat(lengths)[:, None], offsets[1:].repeat(lengths)[:, None]
+    return np.where((firsts <= rows) & (rows < stops), rows, -1)

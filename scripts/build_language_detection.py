@@ -105,8 +105,8 @@ def scores_of(code):
 def key_of(unit):
     key = EMPTY_HASH
     for reading in unit:
-        key = extend.py_func(key, reading)
-    return scrambled.py_func(key)
+        key = extend(key, reading)
+    return scrambled(key)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,10 @@ from cogsig_infer.features.spelling import spell
 from cogsig_infer.text.characters import classified
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_infer.text.lexicons import LEXICON, Lexicon
-from cogsig_kernels.frequencies import LEVELS_PER_ZIPF, whole_keys
+from cogsig_kernels import characters as kind
+from cogsig_kernels.frequencies import LEVELS_PER_ZIPF, read_part
 from cogsig_kernels.hashing import bucket_of
+from cogsig_kernels.jit import kernel
 from cogsig_kernels.spelling import LENGTH, ZIPF
 from cogsig_models import LEXICONS
 
@@ -39,10 +41,24 @@ def respelling_of(code):
     return {old.upper(): new for old, new in declared.items()} | declared
 
 
+@kernel
+def whole_keys(points, kinds, keys):
+    """Fill in the key that each word is found by. One that is not a single part keeps its 0."""
+    at = 0
+    for word in range(len(keys)):
+        if kinds[at] >= kind.DIGIT:
+            key, at, _, _ = read_part(points, kinds, at, True)
+            if kinds[at] == kind.END:
+                keys[word] = key
+        while kinds[at] != kind.END:
+            at += 1
+        at += 1
+
+
 def bucketed(keys):
     """The order of a table's rows, which is stable, and where each of its buckets starts."""
     count = len(keys) // ROWS_PER_BUCKET + 1
-    buckets = bucket_of.py_func(keys, count)
+    buckets = bucket_of(keys, count)
     order = np.argsort(buckets, kind="stable")
     return order, np.searchsorted(buckets[order], np.arange(count + 1)).astype(np.uint32)
 

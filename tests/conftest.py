@@ -15,9 +15,10 @@ from cogsig_infer import Predictor
 from cogsig_infer.bundle import SENTENCES, array_bytes, write_bundle
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import always_compile
+from cogsig_kernels import jit
 
-always_compile()  # As in any long job. test_kernels.py has the first run.
+# Library calls run compiled, as in any long job. The `cogsig` fixture starts as a new process does.
+jit.always_compile()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -83,14 +84,20 @@ def predictor():
 
 @pytest.fixture
 def cogsig(monkeypatch):
-    """Run the command in this process: `cogsig("info")` has `code`, `out` and `err`."""
+    """Run the command in this process: `cogsig("info")` has `code`, `out` and `err`.
+
+    As for a user, its kernels start as Python. To keep the tests quick, they are compiled sooner,
+    after about a page of text.
+    """
 
     def run(*arguments, stdin=b""):
         out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
         monkeypatch.setattr(sys, "argv", ["cogsig", *map(str, arguments)])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        monkeypatch.setattr(jit, "_items_left", jit.PYTHON_ITEMS // 4)
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
             main()
+        jit.always_compile()
         printed = out.buffer.getvalue().decode()
         return SimpleNamespace(code=stop.value.code or 0, out=printed, err=err.getvalue())
 

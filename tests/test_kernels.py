@@ -1,126 +1,152 @@
-"""A first run interprets the kernels. It must be quick, and give the compiled ones' values."""
+"""A first run executes the kernels as Python. It must be quick, and give the compiled bytes."""
 
+import json
 import os
 import subprocess
 import sys
-from collections import defaultdict
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
+import wordfreq
 
-from cogsig_infer import predict_files
-from cogsig_kernels import interpreter, jit
-from cogsig_kernels.arithmetic import Inexact
+from cogsig_infer.text.languages import LANGUAGES, UNLISTED, UNSPACED
+from cogsig_kernels import jit
 
-TEXTS = [
+ODD_TEXTS = [
     "Dr. Ames didn’t buy the well-known 1,250 kg “bell”—he rang it. See a.b/c?d=1 <EOS> Why?",
-    "Der Wärter stieg am 3. Mai die Treppe des Leuchtturms hinauf, wie er es immer getan hatte.",
-    "L'ornithorynque nage dans la rivière, et personne ne sait d'où il est venu ce matin-là.",
-    "Смотритель поднялся по лестнице маяка, как делал это каждый вечер много лет подряд.",
-    "灯塔看守人每天傍晚都会爬上楼梯，然后把灯点亮。",
+    "Der Wärter stieg am 3. Mai 1987 die Treppe hinauf, wie er es immer getan hatte.",
+    "L'ornithorynque nage dans la rivie\u0300re, et personne ne sait d'où il est venu.",
+    f'- {"9" * 400} {"x" * 300} "quoted, \\ and\ttabbed" 🙂\n\n## २०२४ 灯塔看守人',
 ]
+RUN_COMMANDS = """
+import json, sys
+from cogsig_cli.main import main
+from cogsig_kernels import jit
+jit._items_left = int(sys.argv[2])
+for command in json.loads(sys.argv[1]):
+    sys.argv = ["cogsig", *command]
+    try:
+        main()
+    except SystemExit as stop:
+        assert not stop.code, command
+print("numba" in sys.modules)
+"""
+
+
+def run_commands(commands, folder, python_items, **variables):
+    """Run them in a new process with an empty cache, and say whether it loaded Numba."""
+    folder.mkdir()
+    arguments = json.dumps([list(map(str, command)) for command in commands]), str(python_items)
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "-c", RUN_COMMANDS, *arguments],
+        cwd=folder,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), **variables},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert not list(folder.rglob("*.nbi"))
+    return done.stdout.split()[-1] == "True"
+
+
+def in_every_language():
+    for code in sorted(LANGUAGES.keys() - {UNLISTED}):
+        words = wordfreq.top_n_list(code, 1000, "small")[::50]
+        yield ("" if code in UNSPACED else " ").join(words).capitalize() + "."
+
+
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory, examples, format_1):
+    texts = tmp_path_factory.mktemp("kernels") / "texts.json"
+    pd.DataFrame({"text": [*ODD_TEXTS, *in_every_language()]}).to_json(texts, orient="records")
+    page, fixations = examples / "lighthouse.txt", examples / "fixations.tsv"
+    areas = examples / "interest_areas.tsv"
+    return [
+        ["predict", page, "-o", "page.parquet"],
+        ["predict", page, "-m", "cmcl", "-o", "screen.parquet"],
+        ["predict", page, "-m", format_1 / "student", "-o", "format_1.parquet"],
+        ["predict", page, "-m", format_1 / "encoder", "-o", "encoder.parquet"],
+        ["predict", examples / "garden_paths.csv", "-o", "words.csv"],
+        ["predict", texts, "--add", "zipf,language", "-o", "texts.parquet"],
+        ["predict", texts, "--level", "sentence", "-o", "sentences.jsonl"],
+        ["prepare", areas, "-o", "areas.csv"],
+        ["prepare", fixations, "--words", areas, "-o", "fixations.csv"],
+    ]
+
+
+def test_python_gives_the_bytes_of_compiled_code(commands, cogsig, tmp_path, monkeypatch):
+    assert not run_commands(commands, tmp_path / "python", python_items=10**12)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jit, "PYTHON_ITEMS", 0)
+    for command in commands:
+        assert cogsig(*command).code == 0
+        output = command[-1]
+        assert (tmp_path / "python" / output).read_bytes() == (tmp_path / output).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["lighthouse.txt", "garden_paths.csv", "reviews.csv"])
+def test_a_first_run_on_a_small_file_does_not_load_numba(examples, tmp_path, name):
+    command = ["predict", examples / name, "-o", "out.csv"]
+    assert not run_commands([command], tmp_path / "first", jit.PYTHON_ITEMS)
+
+
+def test_numba_may_be_disabled(examples, format_2, cogsig, tmp_path, monkeypatch):
+    signals = tmp_path / "signals.csv"
+    pd.read_csv(examples / "signals-synthetic.csv").head(100).to_csv(signals, index=False)
+    commands = [
+        ["predict", examples / "lighthouse.txt", "-o", "page.csv"],
+        ["predict", signals, "-m", format_2 / "bridge", "-o", "tags.csv"],
+    ]
+    assert run_commands(commands, tmp_path / "disabled", 0, NUMBA_DISABLE_JIT="1")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jit, "PYTHON_ITEMS", 0)
+    for command in commands:
+        assert cogsig(*command).code == 0
+        output = command[-1]
+        assert (tmp_path / "disabled" / output).read_bytes() == (tmp_path / output).read_bytes()
+
+
+def sum_of_two(pair):
+    """Two bytes add up to a byte in Python, but not in Numba, which shows how this ran."""
+    return pair[0] + pair[1]
+
+
+PAIR, IN_PYTHON, COMPILED = np.array([200, 100], np.uint8), 44, 300
 
 
 @pytest.fixture
-def interpret(monkeypatch):
-    monkeypatch.setattr(interpreter, "_spent", defaultdict(float))
-    monkeypatch.setattr(interpreter, "KERNEL_SECONDS", 60)
-    monkeypatch.setattr(interpreter, "PROCESS_SECONDS", 60)
-    return lambda kernel, *arguments: interpreter.interpret(kernel, arguments)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    return tmp_path
 
 
-def same(one, other):
-    if isinstance(one, tuple):
-        return len(one) == len(other) and all(map(same, one, other))
-    if isinstance(one, np.ndarray):
-        return one.dtype == other.dtype and np.array_equal(one, other, one.dtype.kind == "f")
-    return type(one) is type(other) and one == other
-
-
-@jit.kernel
-def _where_python_differs(small, single):
-    total = small[0]
-    total += small[1]
-    wide = (single[0] * 3.3, single[0] * single[1], single[0] + small[0], single[1] / 7)
-    signs = (small[0] - small[1], -single[0], (small[0] > 1) + (small[1] > 1), small[0] << 9)
-    others = (
-        single[0] > 0.1,
-        max(small[0], -1),
-        single.sum(),
-        np.log10(wide[0]),
-        2**62 * len(small),
-    )
-    return total, wide, signs, others
-
-
-def test_arithmetic_is_numbas(interpret):
-    draw = np.random.default_rng(0)
-    _where_python_differs.compile("(uint8[::1], float32[::1])")
-    for turn in range(200):
-        small, single = draw.integers(0, 256, 2, np.uint8), draw.random(50, np.float32)
-        single[0] = single[0] if turn else 0.1
-        expected = _where_python_differs(small, single)
-        assert same(interpret(_where_python_differs, small, single), expected)
-
-
-@jit.kernel
-def _doubled_then_mean(values):
-    for at in range(len(values)):
-        values[at] *= 2
-    values[:1] = 7
-    return values.mean()
-
-
-def test_giving_up_leaves_the_arguments_as_they_were(interpret, monkeypatch):
-    values = np.arange(5000.0)
-    for seconds, cause in [(60, Inexact), (1e-9, TimeoutError)]:
-        interpreter._spent.clear()
-        monkeypatch.setattr(interpreter, "KERNEL_SECONDS", seconds)
-        with pytest.raises(interpreter.GaveUp) as stopped:
-            interpret(_doubled_then_mean, values)
-        assert isinstance(stopped.value.__cause__, cause)
-        assert same(values, np.arange(5000.0))
-
-
-def test_a_first_run_compiles_nothing_and_gives_the_same_bytes(tmp_path, examples, predictor):
-    (tmp_path / "texts.tsv").write_text("\n".join(["text", *TEXTS]), "utf-8")
-    jobs = [
-        (examples / "lighthouse.txt", "text.csv", "word"),
-        (examples / "garden_paths.csv", "words.parquet", "word"),
-        (tmp_path / "texts.tsv", "texts.parquet", "word"),
-        (tmp_path / "texts.tsv", "sentences.jsonl", "sentence"),
-    ]
-    code = f"""
-from cogsig_kernels import interpreter
-from cogsig_infer import Predictor, predict_files
-interpreter.KERNEL_SECONDS = interpreter.PROCESS_SECONDS = 60
-predictor = Predictor()
-for source, name, level in {[tuple(map(str, job)) for job in jobs]}:
-    predict_files(source, "first_" + name, predictor, level=level)
-"""
-    fresh = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=fresh, check=True)
-    assert not [path.name for path in tmp_path.rglob("*.nbi")]
-    for source, name, level in jobs:
-        predict_files(source, tmp_path / name, predictor, level=level)
-        assert (tmp_path / name).read_bytes() == (tmp_path / f"first_{name}").read_bytes()
+def test_kernels_are_compiled_once_their_input_adds_up(cache, monkeypatch):
+    monkeypatch.setattr(jit, "_items_left", 5)
+    add = jit.kernel(sum_of_two)
+    found = [add(PAIR) for _ in range(4)]
+    assert found == [IN_PYTHON, IN_PYTHON, COMPILED, COMPILED]
+    assert set(map(type, found)) == {int}
 
 
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 @pytest.mark.parametrize("damage", ["emptied", "unwritable"])
-def test_a_damaged_cache_means_compiling_again(tmp_path, monkeypatch, pattern, damage):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-
-    def successor(number):
-        return number + 1
-
-    assert jit.kernel(successor)(1) == 2
-    (file,) = tmp_path.rglob(pattern)
+def test_a_damaged_cache_means_compiling_again(cache, pattern, damage):
+    assert jit.kernel(sum_of_two)(PAIR) == COMPILED
+    (file,) = cache.rglob(pattern)
     if damage == "emptied":
         file.write_bytes(b"")
     else:  # Even for root.
         file.unlink()
         file.mkdir()
-    assert jit.kernel(successor)(2) == 3
+    for _ in range(2):
+        assert jit.kernel(sum_of_two)(PAIR) == COMPILED
     assert damage == "unwritable" or file.stat().st_size
+
+
+def test_kernels_run_where_numba_finds_no_place_for_a_cache(cache):
+    without_a_file = eval("lambda pair: pair[0] + pair[1]")
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(without_a_file, cache=True)
+    assert jit.kernel(without_a_file)(PAIR) == COMPILED

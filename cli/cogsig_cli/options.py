@@ -13,7 +13,7 @@ Model = Annotated[
 ]
 Language = Annotated[
     str,
-    typer.Option(metavar="auto|CODE", help="The text's language, such as de; auto tells it."),
+    typer.Option(metavar="auto|CODE", help="The text's language, such as de; auto detects it."),
 ]
 DeviceChoice = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to compute.")]
 Threads = Annotated[

@@ -62,7 +62,7 @@ def train(
         typer.Option(help="Squared, the default, predicts means; mae predicts medians."),
     ] = None,
     language: Annotated[
-        str | None, typer.Option(metavar="auto|CODE", help="The text's language; auto tells it.")
+        str | None, typer.Option(metavar="auto|CODE", help="The text's language; auto detects it.")
     ] = None,
     refit: Annotated[
         bool, typer.Option(help="After scoring held-out sentences, train on them too.")

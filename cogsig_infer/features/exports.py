@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from cogsig_infer.bundle import MANIFEST, Bundle, open_bundle
 from cogsig_infer.errors import CogsigError
@@ -26,7 +25,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("COGSIG_CACHE") or pooch.os_cache("cogsig"))
 
 
-def identity(name: str) -> Any:
+def identity(name: str) -> str | list[tuple[str, int, int]]:
     """A hub model is its name, so a cached one needs no network. A folder is its files."""
     if not Path(name).is_dir():
         if name.startswith((".", "/", "~")) or Path(name).is_file():

@@ -1,86 +1,67 @@
-"""Format 1's lexicon and features. Its bundles depend on every value: change nothing here."""
+"""Format 1's lexicon and features. Its bundles depend on every value, so none may change."""
 
 import unicodedata
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cogsig_infer.arrays import Strings, string_buffers, to_numpy
+from cogsig_infer.arrays import Strings
 from cogsig_infer.bundle import Bundle
+from cogsig_infer.features.neighbourhood import FEATURES, SPELLINGS
+from cogsig_infer.features.spelling import Spellings, distinct_words
 from cogsig_infer.text.characters import classified
+from cogsig_infer.words import Words, neighbour_rows
 from cogsig_kernels import spelling
-from cogsig_kernels.context import context_windows
-from cogsig_kernels.features import cheap_features
 from cogsig_kernels.format_1 import look_up
-from cogsig_kernels.hashing import index_keys
-from cogsig_kernels.jit import Floats, Hashes, Ints, Ints32
+from cogsig_kernels.hashing import key_index
+from cogsig_kernels.jit import Floats, Hashes, Ints32
 
 CHEAP = "cheap"
-RANK_SHIFTS = np.array([-1, 0, 1])
+"""The group of features."""
+_WINDOW = replace(SPELLINGS, most_counted=(32, 64))
+_COLUMNS = FEATURES.index("starts_line_from_54")
+"""Format 2 kept format 1's columns, and added the chances of a line break after them."""
+_REPEATED = FEATURES.index("repeated")
+_RANK_SHIFTS = (-1, 0, 1)
 """The words whose ranks in the lexicon the network sees; -1 stands for no word."""
+INPUT_SHAPES = {"features": [_COLUMNS], "ranks": [len(_RANK_SHIFTS)]}
 _KEYS, _ZIPFS = "lexicon_keys.npy", "lexicon_zipfs.npy"
-
-
-@dataclass(frozen=True)
-class RankedSpellings:
-    """A batch's distinct words. The batch is the cache, so it is bounded and needs no lock."""
-
-    values: Floats
-    """Distinct words × `spelling.SPELLING`."""
-    ranks: Ints32
-    """Each distinct word's place in the lexicon, the commonest being 0."""
-    of_word: Ints32
-    """For each word of the batch, its row in the other two."""
 
 
 class RankedLexicon:
     def __init__(self, keys: Hashes, zipfs: Floats) -> None:
         """`keys` are the words' hashes, commonest first."""
-        self.keys = keys
-        self.zipfs = zipfs.astype(np.float16).astype(np.float32)  # As a bundle stores them.
-        self._slots = index_keys(keys)
+        self._table = key_index(keys), zipfs
 
-    @staticmethod
-    def empty() -> "RankedLexicon":
-        """For spelling alone."""
-        return RankedLexicon(np.zeros(0, np.uint64), np.zeros(0, np.float32))
-
-    @staticmethod
-    def is_in(bundle: Bundle) -> bool:
-        return _KEYS in bundle.manifest.files
+    def __len__(self) -> int:
+        return len(self._table[1])
 
     @staticmethod
     def of(bundle: Bundle) -> "RankedLexicon":
+        """It is empty for a bundle that neither has one nor needs one."""
+        if _KEYS not in bundle.manifest.files and CHEAP not in bundle.manifest.features:
+            return RankedLexicon(np.zeros(0, np.uint64), np.zeros(0, np.float32))
         keys, zipfs = bundle.array(_KEYS), bundle.array(_ZIPFS)
         typed = keys.dtype == np.uint64 and zipfs.dtype == np.float16
         if not typed or keys.ndim != 1 or zipfs.shape != keys.shape:
             raise bundle.damaged(f"{_KEYS} and {_ZIPFS} do not form a lexicon")
-        return RankedLexicon(keys, zipfs)
+        return RankedLexicon(keys, zipfs.astype(np.float32))
 
-    def spell(self, words: Strings) -> RankedSpellings:
-        distinct = words.dictionary_encode()
-        text = _composed(distinct.dictionary)
-        values = np.zeros((len(distinct.dictionary), len(spelling.SPELLING)), np.float32)
+    def spell(self, words: Strings) -> Spellings:
+        """Here a word's key is its rank in the lexicon, the commonest being 0."""
+        text, count, of_word = distinct_words(words)
+        text = unicodedata.normalize("NFC", text)
+        values = np.zeros((count, len(spelling.SPELLING)), np.float32)
         spelling.count_shapes(*classified(text), values)
-        ranks = look_up(*classified(text.casefold()), self.keys, self._slots, self.zipfs, values)
-        return RankedSpellings(values, ranks, to_numpy(distinct.indices))
+        return Spellings(
+            values, look_up(*classified(text.casefold()), self._table, values), of_word
+        )
 
-
-def _composed(words: Strings) -> str:
-    """All words as the one string that the spelling kernels read, with accents composed."""
-    return unicodedata.normalize(
-        "NFC", str(spelling.terminated(*string_buffers(words)).data, "utf-8")
-    )
-
-
-def cheap_inputs(spellings: RankedSpellings, offsets: Ints) -> dict[str, NDArray[Any]]:
-    """The graph's inputs for the sentences at `offsets` of a batch."""
-    of_word = spellings.of_word[offsets[0] : offsets[-1]]
-    offsets = offsets - offsets[0]
-    ranks = spellings.ranks.take(of_word)
-    return {
-        "features": cheap_features(spellings.values, of_word, ranks, offsets),
-        "ranks": context_windows(ranks[:, None], offsets, RANK_SHIFTS, -1)[:, :, 0],
-    }
+    def inputs(self, words: Words) -> dict[str, Floats | Ints32]:
+        """What a graph that is fed the `CHEAP` features takes."""
+        spelt = self.spell(words.text)
+        features = _WINDOW.rows(spelt.values, spelt, words.offsets, screen=True)[:, :_COLUMNS]
+        # Unknown words share one rank, but are not repeats of each other.
+        features[:, _REPEATED] *= features[:, spelling.ZIPF] > 0
+        ranks = np.append(spelt.keys[spelt.of_word].astype(np.int32), np.int32(-1))
+        return {"features": features, "ranks": ranks[neighbour_rows(words.offsets, _RANK_SHIFTS)]}

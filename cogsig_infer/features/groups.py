@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cogsig_infer.bundle import Bundle
 from cogsig_infer.devices import Device
-from cogsig_infer.features.format_1 import CHEAP, RankedLexicon, cheap_inputs
+from cogsig_infer.features.format_1 import CHEAP, RankedLexicon
 from cogsig_infer.features.neighbourhood import NEIGHBOURHOOD, Vocabulary, neighbourhood_inputs
 from cogsig_infer.features.surface import word_features
 from cogsig_infer.features.surprisal import word_surprisals
@@ -27,8 +27,7 @@ Opener = Callable[[Bundle, Device, int | None], Extractor]
 
 
 def _cheap(bundle: Bundle, device: Device, threads: int | None) -> Extractor:
-    lexicon = RankedLexicon.of(bundle)
-    return lambda words: cheap_inputs(lexicon.spell(words.text), words.offsets)
+    return RankedLexicon.of(bundle).inputs
 
 
 def _neighbourhood(bundle: Bundle, device: Device, threads: int | None) -> Extractor:

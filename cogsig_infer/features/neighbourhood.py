@@ -2,24 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cogsig_infer.bundle import Bundle, array_bytes
 from cogsig_infer.features.spelling import Spellings, spell
 from cogsig_infer.text.lexicons import Lexicon
-from cogsig_infer.words import Words, offsets_of
-from cogsig_kernels.hashing import find_sorted
+from cogsig_infer.words import Words
+from cogsig_kernels.hashing import key_index, rows_of
 from cogsig_kernels.jit import Floats, Hashes, Ints, Ints32
-from cogsig_kernels.neighbourhood import PLACE, SCREEN, fill_neighbourhood, fill_screen
+from cogsig_kernels.neighbourhood import NEAR, PLACE, SCREEN, fill_neighbourhood, fill_screen
 from cogsig_kernels.spelling import LETTERS, SPELLING, ZIPF
 
 NEIGHBOURHOOD = "neighbourhood"
 """The group of features that gives a graph `features` and `ranks`."""
 VOCABULARY = "vocabulary.npy"
-_BUCKET_BITS = 16
 _ZIPF_OF_PUNCTUATION = 8
 """No lexicon lists a lone dash, but readers skip it as they do the commonest words."""
 
@@ -31,6 +28,8 @@ class Window:
     own: int
     seen: Ints
     """How many of the first values, of the two words at each distance from 1."""
+    most_counted: tuple[int, int] = (NEAR, NEAR)
+    """Where the counts stop: of the words since a pause, and of those to the sentence's edges."""
 
     @cached_property
     def _values(self) -> int:
@@ -42,18 +41,17 @@ class Window:
     def rows(self, values: Floats, spelt: Spellings, offsets: Ints, screen: bool) -> Floats:
         """A row for each word of the sentences at `offsets`, from the distinct words' `values`."""
         rows = np.zeros((offsets.item(-1) - offsets.item(0), self.width(screen)), np.float32)
-        fill_neighbourhood(
-            values, self.seen, spelt.values, spelt.keys, spelt.of_word, offsets, rows
-        )
+        batch = spelt.values, spelt.keys, spelt.of_word
+        fill_neighbourhood(rows, offsets, batch, self.seen, self.most_counted, values=values)
         if screen:
-            fill_screen(spelt.values, spelt.of_word, offsets, rows)
+            fill_screen(rows, offsets, batch)
         return rows
 
 
-_SPELLINGS = Window(len(SPELLING), np.array([9, 4, 2]))
+SPELLINGS = Window(len(SPELLING), np.array([9, 4, 2]))
 NEIGHBOURS = tuple(
     f"{name}{shift:+}"
-    for distance, columns in enumerate(_SPELLINGS.seen, 1)
+    for distance, columns in enumerate(SPELLINGS.seen, 1)
     for shift in (-distance, distance)
     for name in SPELLING[:columns]
 )
@@ -64,12 +62,12 @@ def cheap_features(spelt: Spellings, offsets: Ints) -> Floats:
     """Words × `FEATURES`."""
     values = spelt.values.copy()
     values[values[:, LETTERS] == 0, ZIPF] = _ZIPF_OF_PUNCTUATION
-    return _SPELLINGS.rows(values, spelt, offsets, screen=True)
+    return SPELLINGS.rows(values, spelt, offsets, screen=True)
 
 
 def neighbourhood_inputs(
     lexicon: Lexicon, vocabulary: "Vocabulary", words: Words
-) -> dict[str, NDArray[Any]]:
+) -> dict[str, Floats | Ints32]:
     spelt = spell(words.text, lexicon)
     ranks = vocabulary.ranks(spelt.keys)[spelt.of_word]
     return {"features": cheap_features(spelt, words.offsets), "ranks": ranks}
@@ -81,10 +79,7 @@ class Vocabulary:
     def __init__(self, keys: Hashes) -> None:
         """`keys` are their `Spellings.keys`, commonest first."""
         self.keys = keys
-        self._ranks = np.argsort(keys).astype(np.int32)
-        self._sorted = keys[self._ranks]
-        buckets = (keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.int64)
-        self._starts = offsets_of(np.bincount(buckets, minlength=1 << _BUCKET_BITS))
+        self._index = key_index(keys)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -101,4 +96,4 @@ class Vocabulary:
 
     def ranks(self, keys: Hashes) -> Ints32:
         """Each word's place; `len(self)` for one that it lacks."""
-        return find_sorted(keys, self._sorted, self._starts, self._ranks)
+        return rows_of(keys, self._index)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import to_arrow, to_flags
+from cogsig_infer.arrays import string_buffers, to_arrow, to_flags
 from cogsig_infer.bundle import Bundle
 from cogsig_infer.features.format_1 import RankedLexicon
 from cogsig_infer.features.spelling import spell
@@ -21,9 +21,10 @@ MIN_ZIPF, ZIPF_DISCOUNT_PER_LETTER = 6.0, 0.6
 but as rare words, so the shorter a word is, the commoner it must be."""
 _SAMPLE = (np.arange(256) * (5**0.5 - 1) / 2) % 1
 """Places in a batch, evenly spread, yet in step with no repeating pattern of words."""
-_THOROUGH_WORDS, _JUDGED_PER_DOUBLING = 200_000, 8
-"""Past so many words, ever fewer batches are judged, as each adds less to the estimate."""
-_LONG, _PER_WIDE_LETTER = 6, 4
+_LONG = 6
+"""A short lexicon holds nearly all of a language's words that are shorter than this."""
+_PER_WIDE_LETTER = 4
+"""A Chinese, Japanese or Korean character makes a word about as rare as so many letters do."""
 _FEWEST_WORDS = 5
 """Fewer say too little about a file."""
 
@@ -42,7 +43,7 @@ class ProseRule:
         """A word is prose if it has a letter, no symbol, and is common enough for its length."""
         if self.bundle.manifest.format_version == 1:
             spelt = self._format_1.spell(words.text)
-            return _is_prose(spelt.values, len(self._format_1.keys) > 0)[spelt.of_word]
+            return _is_prose(spelt.values, len(self._format_1) > 0)[spelt.of_word]
         return words.map_languages(self._in_one_language)
 
     def _in_one_language(self, words: Words) -> Flags:
@@ -57,16 +58,16 @@ class ProseRule:
             values[unlisted & (language == words.language), spelling.ZIPF] = MIN_ZIPF
         if lexicon.divided:  # Each of its characters says as much as several letters.
             values[:, spelling.LETTERS] *= np.where(values[:, spelling.DIGITS], 1, _PER_WIDE_LETTER)
-        is_address = to_flags(pc.starts_with(words.text, "www."))  # Each of its parts is listed.
-        return _is_prose(values, len(lexicon) > 0)[spelt.of_word] & ~is_address
+        prose: Flags = _is_prose(values, len(lexicon) > 0)[spelt.of_word]
+        # An address would pass, as each of its parts is listed. Few batches have any.
+        offsets, data = string_buffers(words.text)
+        if b"www." in data[offsets[0] : offsets[-1]].tobytes():
+            prose &= ~to_flags(pc.starts_with(words.text, "www."))
+        return prose
 
     @cached_property
     def _format_1(self) -> RankedLexicon:
-        return (
-            RankedLexicon.of(self.bundle)
-            if RankedLexicon.is_in(self.bundle)
-            else RankedLexicon.empty()
-        )
+        return RankedLexicon.of(self.bundle)
 
 
 def _is_prose(spellings: Floats, by_frequency: bool) -> Flags:
@@ -90,13 +91,10 @@ class ProseCount:
     rule: ProseRule
     words: int = 0
     prose: float = 0.0
-    _unjudged: int = 0
-    """Words since the last batch that was judged. The next to be judged stands for them too."""
 
     def sample(self, words: Words) -> None:
         """Add a batch, judged by a few of its words."""
-        self._unjudged += len(words)
-        if not len(words) or self._unjudged < (self.words - _THOROUGH_WORDS) / _JUDGED_PER_DOUBLING:
+        if not len(words):
             return
         sample = words
         if len(words) > len(_SAMPLE):
@@ -104,8 +102,7 @@ class ProseCount:
             sentences = np.searchsorted(words.offsets, rows, "right") - 1
             languages = None if words.languages is None else words.languages[sentences]
             sample = Words(words.text.take(to_arrow(rows)), np.arange(len(rows) + 1), languages)
-        self.add(self._unjudged, self._unjudged * float(self.rule.flags(sample).mean()))
-        self._unjudged = 0
+        self.add(len(words), len(words) * float(self.rule.flags(sample).mean()))
 
     def add(self, words: int, prose: float) -> None:
         self.words += words

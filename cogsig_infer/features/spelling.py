@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cogsig_infer.arrays import Strings, string_buffers, to_numpy
+from cogsig_infer.arrays import Strings, string_buffers, to_arrow, to_numpy
 from cogsig_infer.text.characters import SCRIPTS, classified, widths_of
 from cogsig_infer.text.lexicons import Lexicon
 from cogsig_kernels import characters as kind
 from cogsig_kernels import spelling
 from cogsig_kernels.frequencies import rate_words
-from cogsig_kernels.jit import Bytes, Floats, Hashes, Ints32
+from cogsig_kernels.jit import Floats, Hashes, Ints32
 
 _ZIPF_OF_NO_LETTERS, _ZIPF_PER_LETTER, _LOWEST_GUESS = 7.3, 0.4, 2.5
 """Without a lexicon, a word is taken to be as common as words of its length usually are."""
+_FEW_WORDS = to_numpy(to_arrow(np.arange(64, dtype=np.int32)))
+"""Their rows. They come through Arrow, as other batches' do, to share one compiled kernel."""
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,21 @@ class Spellings:
     """For each word of the batch, its row in the other two."""
 
 
+def distinct_words(words: Strings) -> tuple[str, int, Ints32]:
+    """The distinct words as the one text that kernels read, their number, and each word's row.
+
+    Among a few words, finding the repeats takes longer than reading them again, so they stay.
+    """
+    of_word = _FEW_WORDS[: len(words)]
+    if len(words) > len(_FEW_WORDS):
+        encoded = words.dictionary_encode()
+        words, of_word = encoded.dictionary, to_numpy(encoded.indices)
+    return str(spelling.terminated(*string_buffers(words)).data, "utf-8"), len(words), of_word
+
+
 def spell(words: Strings, lexicon: Lexicon) -> Spellings:
-    encoded = words.dictionary_encode()
-    offsets, data = string_buffers(encoded.dictionary)
-    return Spellings(*spell_each(offsets, data, lexicon), to_numpy(encoded.indices))
-
-
-def spell_each(offsets: Ints32, data: Bytes, lexicon: Lexicon) -> tuple[Floats, Hashes]:
-    """The `values` and `keys` of words that are known to be distinct, as `string_buffers`."""
-    count = len(offsets) - 1
-    text = str(spelling.terminated(offsets, data).data, "utf-8")
+    """The values of each distinct word, which are worked out once however often it occurs."""
+    text, count, of_word = distinct_words(words)
     values = _shapes(unicodedata.normalize("NFC", text), count, lexicon.stops)
     zipfs, keys = _frequencies(lexicon.normalised(text), count, lexicon)
     if not len(lexicon):
@@ -46,7 +53,7 @@ def spell_each(offsets: Ints32, data: Bytes, lexicon: Lexicon) -> tuple[Floats, 
         guess = np.maximum(_ZIPF_OF_NO_LETTERS - _ZIPF_PER_LETTER * letters, _LOWEST_GUESS)
         zipfs = guess * (letters > 0)
     values[:, spelling.ZIPF] = zipfs
-    return values, keys
+    return Spellings(values, keys, of_word)
 
 
 def _shapes(text: str, count: int, stops: str) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from cogsig_infer.features.transformer import LANGUAGE_MODEL, Transformer
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
-from cogsig_kernels.pooling import pool_windows
+from cogsig_kernels.means import add_rows
 
 COLUMNS = (
     "surprisal",  # of the whole word, given the words before it in its sentence
@@ -30,16 +30,11 @@ _BITS = 3
 def word_surprisals(model: Transformer, words: Words) -> dict[str, Floats]:
     """Words × `COLUMNS`, and `STATES`. A word with no subword gets zeros."""
     subwords = model.split(words)
-    count = len(subwords.ids)
-    bits = np.zeros((count, _BITS), np.float32)
+    bits, shares = np.zeros((len(subwords.ids), _BITS), np.float32), subwords.shares
     states = np.zeros((len(words), model.width - _BITS), np.float32)
-    unpooled, averaged = (
-        (np.arange(count), np.ones(count, np.float32)),
-        (subwords.word, subwords.shares),
-    )
-    for outputs, places in model.outputs(subwords.ids, subwords.offsets):
-        pool_windows(outputs[:, :, :_BITS], *places, *unpooled, bits)
-        pool_windows(outputs[:, :, _BITS:], *places, *averaged, states)
+    for places, outputs in model.outputs(subwords.ids, subwords.offsets):
+        bits[places] = outputs[:, :_BITS]
+        add_rows(outputs[:, _BITS:], subwords.word[places], shares[places], states)
     surprisal, entropy, best = bits.T
     seen, firsts, counts = np.unique(subwords.word, return_index=True, return_counts=True)
     values = np.zeros((len(words), len(COLUMNS)), np.float32)

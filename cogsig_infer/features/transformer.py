@@ -1,4 +1,7 @@
-"""Run an exported transformer over sentences of any length."""
+"""Run an exported transformer over sentences of any length.
+
+Sentences are laid out in windows that the model can take, and those in batches of like length.
+"""
 
 import json
 from collections.abc import Iterator
@@ -9,30 +12,24 @@ from pathlib import Path
 import numpy as np
 
 from cogsig_infer.bundle import Bundle
-from cogsig_infer.devices import (
-    CudaError,
-    Device,
-    Session,
-    open_session,
-    thread_count,
-)
+from cogsig_infer.devices import CudaError, Device, Session, open_session, thread_count
 from cogsig_infer.features.subwords import Subwords, read_tokenizer, split_subwords
-from cogsig_infer.features.windows import Windows, batches, plan_windows
 from cogsig_infer.parallel import ordered_map
-from cogsig_infer.words import Words
+from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Floats, Ints
-from cogsig_kernels.pooling import pool_windows
+from cogsig_kernels.means import add_rows
 
 ENCODER, LANGUAGE_MODEL = "encoder", "language_model"
-"""Two roles, beside `SURPRISAL`. A transformer's files are named for its role, and end in:"""
+"""Two roles that a transformer may have in a bundle. `SURPRISAL` is the third."""
 LAYOUT, TOKENIZER, WEIGHTS = ".json", ".tokenizer.json", ".weights"
 FULL_GRAPH, HALF_GRAPH = ".onnx", ".fp16.onnx"
+"""A transformer's files are named for its role, with these endings."""
 
 _CPU_TOKENS = 512
 _CUDA_TOKENS = {ENCODER: 16_384, LANGUAGE_MODEL: 2048}
 """A language model holds a score for its whole vocabulary at each token."""
-
-Places = tuple[Ints, Ints, Ints]
+_CALL_COST = 24
+"""A call costs about as much as this many tokens, since it reads every weight from memory."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,52 @@ class Layout:
     padding: int
     window: int
     """The most tokens in one pass, `before` and `after` included."""
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Window `w` shows subwords `starts[w]:ends[w]`, and answers for `firsts[w]:stops[w]`."""
+
+    starts: Ints
+    ends: Ints
+    firsts: Ints
+    stops: Ints
+
+    def take(self, rows: Ints) -> "Windows":
+        return Windows(self.starts[rows], self.ends[rows], self.firsts[rows], self.stops[rows])
+
+
+def plan_windows(offsets: Ints, capacity: int, causal: bool) -> Windows:
+    """A window for each sentence; for one of over `capacity` subwords, several that overlap.
+
+    Each subword is answered for once, with at least a quarter of a window on either side, or for
+    a causal model half a window before it, as far as its sentence goes.
+    """
+    stride = capacity // 2
+    lengths = np.diff(offsets)
+    counts = np.where(lengths > capacity, -((capacity - lengths) // stride) + 1, lengths > 0)
+    sentence = np.repeat(np.arange(len(lengths)), counts)
+    number = np.arange(len(sentence)) - offsets_of(counts)[sentence]
+    starts = offsets[sentence] + number * stride
+    ends = np.minimum(starts + capacity, offsets[sentence + 1])
+    lead = (capacity - stride) // (1 if causal else 2)
+    firsts = np.where(number == 0, starts, starts + lead)
+    stops = np.where(number == counts[sentence] - 1, ends, starts + stride + lead)
+    return Windows(starts, ends, firsts, stops)
+
+
+def batches(lengths: Ints, budget: int, call_cost: int = _CALL_COST) -> Iterator[Ints]:
+    """Rows of `lengths`, longest first, in batches of at most `budget` tokens once padded.
+
+    A batch also ends where its padding would cost more than another call.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        longest = lengths[order[0]]
+        padding = np.cumsum(longest - lengths[order[: max(budget // longest, 1)]])
+        size = np.searchsorted(padding, call_cost, "right")
+        yield order[:size]
+        order = order[size:]
 
 
 class Transformer:
@@ -80,8 +123,8 @@ class Transformer:
     def split(self, words: Words) -> Subwords:
         return split_subwords(self.tokenizer, words)
 
-    def outputs(self, ids: Ints, offsets: Ints) -> Iterator[tuple[Floats, Places]]:
-        """Each batch's outputs, and where its subwords lie in them, as `pool_windows` takes it."""
+    def outputs(self, ids: Ints, offsets: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Batch by batch, some places in `ids` and the model's output for each. All come once."""
         layout, causal = self._layout, self._role != ENCODER
         marks = len(layout.before) + len(layout.after)
         windows = plan_windows(offsets, layout.window - marks, causal)
@@ -94,9 +137,11 @@ class Transformer:
         # A language model has no output for its first token, which nothing predicts.
         shift = len(layout.before) - causal
 
-        def run(batch: Windows) -> tuple[Floats, Places]:
-            places = batch.starts - shift, batch.firsts, batch.stops
-            return self._run(self._padded(ids, batch)), places
+        def run(batch: Windows) -> tuple[Ints, Floats]:
+            outputs = self._run(self._padded(ids, batch))
+            places = (batch.starts - shift)[:, None] + np.arange(outputs.shape[1])
+            answered = (batch.firsts[:, None] <= places) & (places < batch.stops[:, None])
+            return places[answered], outputs[answered]
 
         return ordered_map(run, map(windows.take, planned), 1 if self._half else self._callers)
 
@@ -122,6 +167,6 @@ def word_states(encoder: Transformer, words: Words) -> dict[str, Floats]:
     """Words × width: the mean over each word's subwords, and zeros for a word with none."""
     subwords = encoder.split(words)
     states, shares = np.zeros((len(words), encoder.width), np.float32), subwords.shares
-    for outputs, places in encoder.outputs(subwords.ids, subwords.offsets):
-        pool_windows(outputs, *places, subwords.word, shares, states)
+    for places, outputs in encoder.outputs(subwords.ids, subwords.offsets):
+        add_rows(outputs, subwords.word[places], shares[places], states)
     return {ENCODER: states}

@@ -17,7 +17,6 @@ from cogsig_infer.features.transformer import Transformer
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Doubles, Floats, Ints
-from cogsig_kernels.pooling import pool_windows
 
 Printed = tuple[str, ...]
 """A context: words that are read together, each with the space after it if it has one."""
@@ -66,10 +65,9 @@ class LanguageModel:
         ids = np.array([id_ for own in encoded for id_ in (*own.ids, 0)], np.int64)
         offsets = offsets_of(np.array([len(own.ids) + 1 for own in encoded]))
         bits, done = np.zeros((len(ids), self._model.width), np.float32), 0
-        unpooled = np.arange(len(ids)), np.ones(len(ids), np.float32)
-        for outputs, (origins, firsts, stops) in self._model.outputs(ids, offsets):
-            pool_windows(outputs, origins, firsts, stops, *unpooled, bits)
-            progress("Computing surprisal", done := done + int((stops - firsts).sum()), len(ids))
+        for places, outputs in self._model.outputs(ids, offsets):
+            bits[places] = outputs
+            progress("Computing surprisal", done := done + len(places), len(ids))
         return np.split(bits, offsets[1:-1])
 
 

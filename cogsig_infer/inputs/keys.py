@@ -112,7 +112,7 @@ class SeenRuns:
         self._count += len(keys)
         if self._count > self._capacity:
             self._slots[:], self._count = 0, len(keys)
-        stray = first_out_of_order(keys, openings, may_repeat, self._slots)
+        stray = first_out_of_order(keys, openings, may_repeat, seen=self._slots)
         return None if stray < 0 else stray
 
 

@@ -33,7 +33,5 @@ def run_rows(session: Session, output: str, inputs: dict[str, NDArray[Any]], cou
     if count == 1:  # A lone row takes another matrix routine, which rounds differently.
         doubled = {name: values.repeat(2, axis=0) for name, values in inputs.items()}
         return run_rows(session, output, doubled, 2)[:1]
-    # Inputs were checked on opening. The wrapper's own checks take a third as long as a sentence.
-    unwrapped: Any = getattr(session, "_sess", session)
-    found: Floats = unwrapped.run([output], inputs, None)[0]
+    found: Floats = session.run([output], inputs)[0]
     return found

@@ -11,8 +11,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.groups import GROUPS, Inputs
 from cogsig_infer.features.transformer import ENCODER, LANGUAGE_MODEL
 from cogsig_infer.prediction.graphs import GRAPH, open_graph
-from cogsig_infer.words import Words
-from cogsig_kernels.context import context_windows
+from cogsig_infer.words import Words, neighbour_rows
 from cogsig_kernels.jit import Floats, Ints
 
 NEIGHBOURS = "neighbours"
@@ -24,9 +23,7 @@ _ROWS = 1024
 
 def neighbours(offsets: Ints, reach: int) -> Ints:
     """For each word, the rows from `reach` before it to `reach` after; -1 off its sentence."""
-    rows = np.arange(offsets[-1], dtype=np.float32)[:, None]
-    shifts = np.arange(-reach, reach + 1)
-    return context_windows(rows, offsets, shifts, -1.0)[:, :, 0].astype(np.int64)
+    return neighbour_rows(offsets, range(-reach, reach + 1))
 
 
 def open_head(bundle: Bundle, device: Device, threads: int) -> Callable[[Words], Floats]:

@@ -10,8 +10,7 @@ from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.format_1 import CHEAP
 from cogsig_infer.inputs.roles import measure_named
-from cogsig_infer.prediction.format_1 import open_format_1_student
-from cogsig_infer.prediction.student import STUDENT, open_student
+from cogsig_infer.prediction.student import STUDENT, open_format_1_student, open_student
 from cogsig_infer.tables.columns import find_column, listed
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
@@ -19,6 +18,8 @@ from cogsig_kernels.jit import Floats
 ALL = "all"
 USUAL_MEASURES = "usual_measures"
 """A manifest's setting: the measures to give unless others are asked for. By default, all."""
+_FORMAT_1_BATCH_WORDS = 16_384
+"""Its features are built for a whole batch at once, and take 300 bytes a word."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def open_scorer(bundle: Bundle, device: Device, threads: int) -> Scorer:
     if bundle.manifest.features == [STUDENT]:
         return Scorer(_by_language(open_student(bundle, device)), workers=threads)
     if bundle.manifest.features == [CHEAP]:
-        return Scorer(open_format_1_student(bundle, device), workers=threads)
+        return Scorer(open_format_1_student(bundle, device), threads, _FORMAT_1_BATCH_WORDS)
     # Imported here, so that the bundled models' start-up does not pay for it.
     from cogsig_infer.prediction.head import BATCH_WORDS, open_head
 

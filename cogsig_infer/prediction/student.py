@@ -12,13 +12,13 @@ import numpy as np
 
 from cogsig_infer.bundle import Bundle
 from cogsig_infer.devices import Device, Session, for_small_network
+from cogsig_infer.features.format_1 import INPUT_SHAPES, RankedLexicon
 from cogsig_infer.features.neighbourhood import Vocabulary, Window
-from cogsig_infer.features.spelling import Spellings, spell_each
+from cogsig_infer.features.spelling import Spellings, spell
 from cogsig_infer.prediction.graphs import GRAPH, input_shapes, open_graph, run_rows
-from cogsig_infer.prediction.word_codes import WordCodes
 from cogsig_infer.text.lexicons import lexicon_of
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Bytes, Floats, Hashes, Ints, Ints32
+from cogsig_kernels.jit import Floats, Ints, Ints32
 from cogsig_kernels.spelling import SPELLING
 
 STUDENT = "student"
@@ -54,12 +54,11 @@ class Student:
         rows = _CUDA_ROWS if device == "cuda" else _CPU_ROWS
         return Student(word_network, context_network, screen, rows)
 
-    def codes(self, spellings: Floats, entries: Ints32) -> Floats:
+    def score(self, words: Words, spelt: Spellings, entries: Ints32) -> Floats:
         """`entries` gives each distinct word its row in the word network's table of vectors."""
-        inputs = {"spelling": spellings, "entries": entries}
-        return run_rows(self.word_network, "codes", inputs, len(entries))
+        inputs = {"spelling": spelt.values, "entries": entries}
+        codes = run_rows(self.word_network, "codes", inputs, len(entries))
 
-    def score(self, words: Words, codes: Floats, spelt: Spellings) -> Floats:
         def read(offsets: Ints) -> Floats:
             context = CODES.rows(codes, spelt, offsets, self.screen)
             return run_rows(self.context_network, "gaze", {"context": context}, len(context))
@@ -79,31 +78,33 @@ def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
     others.pop(manifest.language, None)
     lexicon(manifest.language)  # A damaged one fails now, before any output.
 
-    def student_for(language: str) -> Student:
-        return shared() if language in others else own
-
-    def encode(offsets: Ints32, data: Bytes, language: str) -> tuple[Floats, Floats, Hashes]:
-        spellings, keys = spell_each(offsets, data, lexicon(language))
-        if language in others:
-            entries = np.full(len(keys), others[language], np.int32)
-        else:
-            entries = vocabulary.ranks(keys)
-        return student_for(language).codes(spellings, entries), spellings, keys
-
-    idle: list[WordCodes] = []
-    """A call takes one for itself, so none needs a lock, and one left half filled is dropped."""
-
     def score(words: Words) -> Floats:
         if not len(words):
             return np.empty((0, len(manifest.measures)), np.float32)
-        if (language := words.language) is None or language not in others:
-            language = manifest.language
-        try:
-            remembered = idle.pop()
-        except IndexError:
-            remembered = WordCodes(encode, CODES.own)
-        values = student_for(language).score(words, *remembered.of(words.text, language))
-        idle.append(remembered)
+        if (language := words.language) in others:
+            spelt = spell(words.text, lexicon(language))
+            return shared().score(
+                words, spelt, np.full(len(spelt.keys), others[language], np.int32)
+            )
+        spelt = spell(words.text, lexicon(manifest.language))
+        return own.score(words, spelt, vocabulary.ranks(spelt.keys))
+
+    return score
+
+
+def open_format_1_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
+    """Format 1's student is a single network, on that format's own features."""
+    lexicon, measures = RankedLexicon.of(bundle), len(bundle.manifest.measures)
+    session = open_graph(bundle, GRAPH, for_small_network(device), 1, measures)
+    if input_shapes(session) != INPUT_SHAPES:
+        raise bundle.damaged(f"{GRAPH} does not take the cheap features")
+    output, rows = session.get_outputs()[0].name, _CUDA_ROWS if device == "cuda" else _CPU_ROWS
+
+    def score(words: Words) -> Floats:
+        inputs, values = lexicon.inputs(words), np.empty((len(words), measures), np.float32)
+        for first in range(0, len(words), rows):
+            some = {name: array[first : first + rows] for name, array in inputs.items()}
+            values[first : first + rows] = run_rows(session, output, some, len(some["ranks"]))
         return values
 
     return score

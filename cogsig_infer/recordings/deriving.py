@@ -8,9 +8,9 @@ import numpy as np
 from cogsig_infer.measures import BANDS, CONTEXT, GAZE, MEASURES, PROPORTION, Measures
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.trials import Trials
-from cogsig_kernels.bands import group_means
-from cogsig_kernels.context import context_windows
+from cogsig_infer.words import neighbour_rows
 from cogsig_kernels.jit import Doubles, Flags, Ints
+from cogsig_kernels.means import group_means
 
 _TWINS = {name: f"{name}_firstpass" for name in ("FFD", "GD", "GPT")}
 _RARE = 0.01
@@ -146,6 +146,6 @@ def context_features(measures: Measures, sentence_offsets: Ints) -> Measures:
     found: Measures = {}
     for feature in (MEASURES[name] for name in CONTEXT):
         if (values := measures.get(feature.sources[0])) is not None:
-            column, shifts = np.ascontiguousarray(values)[:, None], np.array([feature.neighbour])
-            found[feature.name] = context_windows(column, sentence_offsets, shifts, 0.0).ravel()
+            rows = neighbour_rows(sentence_offsets, [feature.neighbour]).ravel()
+            found[feature.name] = np.where(rows < 0, 0.0, values[rows])
     return found

@@ -6,8 +6,8 @@ from cogsig_infer.measures import BANDS, GAZE
 from cogsig_infer.metrics import pearson
 from cogsig_infer.recordings.deriving import standardised
 from cogsig_infer.recordings.grid import ReaderGrid
-from cogsig_kernels.bands import word_sums
 from cogsig_kernels.jit import Doubles, Flags
+from cogsig_kernels.means import word_sums
 
 _MOST_SPLITS, _FEWEST_SPLITS = 20, 2
 _ENOUGH_PAIRS = 400_000

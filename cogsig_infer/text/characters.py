@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from cogsig_infer.words import STOPS
 from cogsig_kernels import characters as kind
 from cogsig_kernels.jit import Bytes, CodePoints
 
@@ -18,8 +19,8 @@ _BY_CHARACTER = {
         '"“”„«»‹›‚': kind.QUOTE,
         ",،、，": kind.COMMA,
         ";:؛": kind.PAUSE,
-        ".": kind.PERIOD,
-        "!?…。！？؟।": kind.STOP,
+        STOPS: kind.STOP,
+        ".": kind.PERIOD,  # Unlike the other stops, it may also end an abbreviation.
         "¿¡": kind.OPENER,
     }.items()
     for character in characters

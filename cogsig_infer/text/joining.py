@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,9 +21,9 @@ from cogsig_infer.text.characters import SCRIPTS, classified
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markers import without_markers
 from cogsig_infer.text.splitting import sentence_offsets
-from cogsig_infer.words import Words, offsets_of
+from cogsig_infer.words import STOPS, Words, offsets_of
 from cogsig_kernels import characters as kind
-from cogsig_kernels.jit import Bytes, CodePoints, Flags, Floats, Ints
+from cogsig_kernels.jit import Bytes, CodePoints, Flags, Floats, Ints, Ints32
 
 # What a token does when it stands alone.
 _LEANS_BACK, _LEANS_ON, _PROVES, _SPACED_IN_FRENCH, _QUOTE, _APOSTROPHE, _LINKS, _DIVIDES = (
@@ -60,7 +59,7 @@ _ONLY_IN = {
 _WIDE_OPENERS, _WIDE_CLOSERS = (
     [*map(ord, marks)] for marks in ("（「『《", "。，、：；！？）」』》")
 )
-_COMMA, _STOPS = ord(","), np.frombuffer(b".?!", np.uint8)
+_COMMA, _ASCII_STOPS = ord(","), [ord(stop) for stop in STOPS if stop.isascii()]
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,9 @@ def are_split(tokens: Words, documents: Ints) -> Flags:
     if not len(data):
         return np.zeros(len(documents) - 1, bool)
     roles, last = _roles(tokens), data[offsets[1:] - 1]
-    ends_sentence = np.zeros(len(tokens), bool)
-    ends_sentence[tokens.offsets[1:] - 1] = True
-    marked = (last == _COMMA) | (ends_sentence & np.isin(last, _STOPS))
+    is_last = np.zeros(len(tokens), bool)
+    is_last[tokens.offsets[1:] - 1] = True
+    marked = (last == _COMMA) | (is_last & np.isin(last, _ASCII_STOPS))
     attached = marked & (roles == 0) & (np.diff(offsets) > 1)
     votes = offsets_of((roles & _PROVES > 0).astype(np.int64) - attached)
     return np.diff(votes[tokens.offsets[documents]]) > 0
@@ -286,6 +285,6 @@ def _known(language: str | None) -> tuple[Strings, Ints]:
     return from_list([*roles]), np.array([*roles.values(), 0])
 
 
-def _places(text: Strings, among: Strings) -> Any:
+def _places(text: Strings, among: Strings) -> Ints32:
     """Each string's place `among` some, or -1."""
     return to_numpy(pc.coalesce(pc.index_in(text, among), to_arrow(np.full(len(text), -1, "i4"))))

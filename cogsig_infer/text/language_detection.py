@@ -1,4 +1,4 @@
-"""Tell the language of each document from its own words."""
+"""Detect the language of each document from its own words."""
 
 import re
 import unicodedata
@@ -39,11 +39,14 @@ _OPENING_WORDS = 10_000
 _MOST_PARTS, _FEWEST_PARTS, _PART_WORDS = 100, 10, 100
 """How much of each batch is looked through for other languages: less as a document grows."""
 _THOROUGH_WORDS = 200_000
+"""Past so many words of a document, ever fewer parts of a batch are, which keeps reading fast."""
 _CLEAR_LEAD = 20 * LEVELS_PER_ZIPF
+"""A part is in another language if its words are 10^20 times as likely there."""
 _BY_CHARACTER = frozenset(map(CODES.index, ("zh", "ja")))
 _CHARACTER = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _LATIN_WORD = re.compile(r"(?<!\S)[A-Za-zÀ-ÿ'’]+(?=[.,:;?!]?(?!\S))")
 _ALIKE = {"id", "ms"}
+"""Indonesian and Malay share most words, so a part of one often looks like the other."""
 
 
 class HasWords(Protocol):
@@ -58,12 +61,12 @@ Batch = TypeVar("Batch", bound=HasWords)
 
 @dataclass(frozen=True)
 class LanguageDetector:
-    """Tells the languages of one input, and keeps count for the notes."""
+    """Detects the languages of one input, and keeps count for the notes."""
 
     given: str | None = None
     """The user's choice, which wins."""
     first: str = "en"
-    """For documents that are too short to tell."""
+    """The language of documents that are too short for detection."""
     documents: Counter[str] = field(default_factory=Counter)
     strays: dict[str, str] = field(default_factory=dict)
     """For each other language met later in a single document, its first words."""
@@ -88,11 +91,11 @@ class LanguageDetector:
         return languages
 
     def of_words(self, words: Words) -> Words:
-        """Tell sentences that are all one document."""
+        """Sentences that are all one document, with its language."""
         return words.in_language(self._of_opening(words.text))
 
     def along(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Tell one document that comes in batches, each a dataclass with `words`."""
+        """The batches of one document, each a dataclass with `words`, given its language."""
         batches = iter(batches)
         held: list[Batch] = []
         while sum(len(one.words) for one in held) < _OPENING_WORDS and (one := next(batches, None)):
@@ -163,26 +166,28 @@ def detect(offsets: Ints32, data: Bytes, first: str) -> tuple[Languages, Ints]:
     offsets.flags.writeable = data.flags.writeable = False
     found, leads = in_kernel(offsets, data)
 
-    def retell(texts: dict[int, str]) -> None:
+    def detect_again(texts: dict[int, str]) -> None:
         if rows := list(texts):
             found[rows], leads[rows] = in_kernel(*string_buffers(from_list(list(texts.values()))))
 
     if NEEDS_COMPOSING in found.tobytes():
         rows = np.flatnonzero(found == NEEDS_COMPOSING).tolist()
-        retell({row: _composed(data[offsets[row] : offsets[row + 1]]) for row in rows})
+        detect_again({row: _composed(data[offsets[row] : offsets[row + 1]]) for row in rows})
     if not _BY_CHARACTER.isdisjoint(found.tobytes()):
-        retell(dict(_around_quotations(offsets, data, found)))
+        detect_again(dict(_around_quotations(offsets, data, found)))
     return _CODES.take(found), leads
 
 
 def _around_quotations(offsets: Ints32, data: Bytes, found: Bytes) -> Iterator[tuple[int, str]]:
     """The documents that only quote Chinese or Japanese, each with its other words.
 
-    Each such character has the vote of a whole word, though a word has about two.
+    The kernel counts each of their characters as a word, though a word has about two, so a
+    quotation can outvote the text around it.
     """
     own = data[offsets[0] : offsets[-1]]
     letters = np.flatnonzero((own | 32) - np.uint8(ord("a")) < 26)
     counts = np.diff(np.searchsorted(letters, offsets - offsets[0]))
+    # Only a document in which Latin letters take over a quarter of the bytes is worth a look.
     doubtful = np.isin(found, list(_BY_CHARACTER)) & (4 * counts > np.diff(offsets))
     for row in np.flatnonzero(doubtful).tolist():
         text = str(data[offsets[row] : offsets[row + 1]].data, "utf-8", "ignore").replace("\0", " ")

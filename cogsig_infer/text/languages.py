@@ -28,7 +28,7 @@ class Language:
     stops: str = ""
     """Marks that end a sentence, beside those that do in every language."""
     own_script: bool = False
-    """Whether its script alone tells it, however few of a text's words are common ones."""
+    """Whether it is detected by its script alone, however few of a text's words are common ones."""
     normal_form: Literal["NFC", "NFKC"] = "NFC"
     respelling: Mapping[str, str] = field(default_factory=dict)
     """What a lexicon writes for a character, before it folds case."""

@@ -22,18 +22,20 @@ from cogsig_infer.arrays import (
 from cogsig_infer.errors import BadTexts, CogsigError
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.table import MAX_ROW_BYTES
-from cogsig_infer.text.characters import classified
-from cogsig_infer.text.dividing import unspaced_starts
+from cogsig_infer.text.characters import SCRIPTS, classified
 from cogsig_infer.text.language_detection import NO_WORDS, UNDIVIDED, LanguageDetector
 from cogsig_infer.text.languages import LANGUAGES, SHARED_ABBREVIATIONS, SHARED_TITLES
+from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.text.markers import NO_MARKERS, without_markers
 from cogsig_infer.words import MAX_SENTENCE_WORDS, TOO_LONG, Languages, Words, offsets_of
 from cogsig_kernels import characters as kind
 from cogsig_kernels import splitting
-from cogsig_kernels.jit import Bytes, Flags, Hashes, Ints
+from cogsig_kernels.dividing import find_cuts
+from cogsig_kernels.hashing import KeyIndex, key_index
+from cogsig_kernels.jit import Bytes, CodePoints, Flags, Ints
 
 _OPENING_CHARACTERS = 1 << 16
-"""How much of a file tells its language."""
+"""A file's language is detected from this much of it."""
 _NUMBERS = {code: number for number, code in enumerate(LANGUAGES)}
 
 
@@ -174,7 +176,7 @@ def _split(
     if in_words or (text.isascii() and "--" not in text):
         cuts = np.zeros(len(points), np.bool_)
     else:
-        cuts = unspaced_starts(points, kinds, origins, languages)
+        cuts = _unspaced_starts(points, kinds, origins, languages)
     word_offsets, word_data, starts, breaks = splitting.split_words(
         *(points, kinds, cuts, int(np.count_nonzero(cuts)), data, offsets - offsets[0]),
         np.fromiter(map(_NUMBERS.__getitem__, codes), np.int64, len(codes)),
@@ -186,12 +188,45 @@ def _split(
         breaks[after] = np.maximum(breaks[after], splitting.NEW_SENTENCE)
     sentences = np.concatenate([breaks.nonzero()[0], [len(breaks)]])
     words = Words(from_buffers(word_offsets, word_data), sentences)
-    if (lengths := words.lengths).max(initial=0) > MAX_SENTENCE_WORDS:
-        first = int(sentences[lengths.argmax()])
+    if len(words) > MAX_SENTENCE_WORDS and words.lengths.max() > MAX_SENTENCE_WORDS:
+        first = int(sentences[words.lengths.argmax()])
         opening = " ".join(words.text[first : first + 5].to_pylist())[:60]
         row = int(np.searchsorted(origins, starts[first], "right")) - 1
         raise BadTexts([row], f"at {opening!r}, {TOO_LONG}")
     return words, starts, breaks
+
+
+def _unspaced_starts(
+    points: CodePoints, kinds: Bytes, origins: Ints, languages: Languages
+) -> Flags:
+    """Whether a word starts at each character of the texts at `origins`, with no space before it.
+
+    Chinese and Japanese are divided in a text of any language. A run of their characters is
+    Japanese if its text is, or if it has kana.
+    """
+    scripts, starts = SCRIPTS.take(points), np.zeros(len(points), np.bool_)
+    if scripts.any():
+        scripts *= scripts != kind.HANGUL  # Korean has spaces.
+        at = np.flatnonzero((scripts != kind.SPACED) & (scripts != kind.UNDIVIDED))
+        starts[at] = _divided(points[at], scripts[at], at, origins, languages)
+    return find_cuts(points, kinds, scripts, starts, origins)
+
+
+def _divided(
+    points: CodePoints, scripts: Bytes, at: Ints, origins: Ints, languages: Languages
+) -> Flags:
+    """For the Chinese and Japanese characters, which lie `at` these places, where words start."""
+    firsts = np.searchsorted(at, origins)
+    opens = np.append(np.diff(at, prepend=-2) > 1, True)
+    opens[firsts] = True
+    runs, starts = np.flatnonzero(opens), opens[:-1]
+    run_languages = languages[np.searchsorted(firsts, runs[:-1], "right") - 1]
+    kana = np.diff(np.searchsorted(np.flatnonzero(scripts != kind.HAN), runs)) > 0
+    japanese = np.repeat(kana | (run_languages == "ja"), np.diff(runs))
+    for code, own in (("ja", japanese), ("zh", ~japanese)):
+        if own.any():
+            shipped_lexicon(code).divide(points, scripts * own, starts)
+    return starts
 
 
 def _spread(
@@ -216,8 +251,8 @@ def _places(groups: Ints) -> Ints:
 
 
 @lru_cache(64)
-def _special_words(codes: frozenset[str]) -> Hashes:
-    return np.sort(np.array([key for code in codes for key in _keys(code)], np.uint64))
+def _special_words(codes: frozenset[str]) -> KeyIndex:
+    return key_index(np.array([key for code in codes for key in _keys(code)], np.uint64))
 
 
 @cache
@@ -230,12 +265,13 @@ def _keys(code: str) -> list[np.uint64]:
         splitting.OPENS_SENTENCE: language.openers.split(),
         splitting.HAS_ORDINALS: [""] if language.ordinals else [],
     }
-    return [
-        splitting.word_key(classified(typed)[0], 0, len(typed), _NUMBERS[code], role)
-        for role, words in by_role.items()
-        for word in words
-        for typed in ([word] if word.isascii() else [word, word.capitalize()])
-    ]
+    with np.errstate(over="ignore"):  # A hash is meant to overflow.
+        return [
+            splitting.word_key(classified(typed)[0], 0, len(typed), _NUMBERS[code], role)
+            for role, words in by_role.items()
+            for word in words
+            for typed in ([word] if word.isascii() else [word, word.capitalize()])
+        ]
 
 
 def sentence_offsets(words: Strings, text_offsets: Ints, language: str | None = None) -> Ints:

@@ -1,7 +1,5 @@
 """Copy short strings eight bytes at a time. A loop over each byte spends its time on the exit."""
 
-from typing import Any
-
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
@@ -12,7 +10,7 @@ SLACK = 16
 
 
 @inlined
-def octets(data: Bytes) -> Any:
+def octets(data: Bytes) -> Hashes:
     """Item `i` is the eight bytes from `data[i]` on, the first of them lowest."""
     whole = data[: len(data) // 8 * 8].view(np.uint64)
     return as_strided(whole, (len(data) - 7,), (1,))

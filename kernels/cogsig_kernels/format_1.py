@@ -1,12 +1,12 @@
 """Format 1's look-up of frequencies. Its bundles depend on every value: change nothing here."""
 
-from typing import Any
+import math
 
 import numpy as np
 
 from cogsig_kernels import characters as kind
-from cogsig_kernels.hashing import ABSENT, EMPTY_HASH, extend, find_key, scrambled
-from cogsig_kernels.jit import Bytes, CodePoints, Floats, Hashes, Ints32, inlined, kernel
+from cogsig_kernels.hashing import EMPTY_HASH, KeyIndex, extend, row_of, scrambled
+from cogsig_kernels.jit import Bytes, CodePoints, Floats, Hashes, inlined, kernel
 from cogsig_kernels.spelling import ZIPF
 
 _ZERO, _APOSTROPHE = b"0'"
@@ -14,29 +14,30 @@ _ZERO, _APOSTROPHE = b"0'"
 
 @kernel
 def look_up(
-    points: CodePoints, kinds: Bytes, keys: Hashes, slots: Ints32, zipfs: Floats, spelling: Floats
-) -> Ints32:
+    points: CodePoints, kinds: Bytes, lexicon: tuple[KeyIndex, Floats], spelling: Floats
+) -> Hashes:
     """Fill in the `ZIPF` of case-folded words, and return their ranks in the lexicon.
 
     A compound's rarity is the sum of its parts', and its rank that of the rarest. An unknown
-    word has Zipf 0 and the rank `len(keys)`.
+    word has Zipf 0 and the rank after the last.
     """
-    ranks = np.empty(len(spelling), np.int32)
-    at = 0
+    index, zipfs = lexicon
+    ranks = np.empty(len(spelling), np.uint64)
+    at, unknown = 0, len(zipfs)
     for word in range(len(spelling)):
         at = _skip_punctuation(kinds, at)
         parts, rank, zipf = 0, -1, 0.0
         while kinds[at] != kind.END:
             key, stem, at = _next_part(points, kinds, at)
-            row = find_key(key, keys, slots)
-            if row == ABSENT and stem != key:
-                row = find_key(stem, keys, slots)
-            part_zipf = 0.0 if row == ABSENT else zipfs[row]
-            zipf = -np.log10(10.0**-zipf + 10.0**-part_zipf) if parts else part_zipf
-            rank = max(rank, len(keys) if row == ABSENT else row)
+            row = row_of(key, index)
+            if row == unknown and stem != key:
+                row = row_of(stem, index)
+            part_zipf = 0.0 if row == unknown else float(zipfs[row])
+            zipf = -math.log10(10.0**-zipf + 10.0**-part_zipf) if parts else part_zipf
+            rank = max(rank, row)
             parts += 1
         spelling[word, ZIPF] = max(zipf, 0.0)
-        ranks[word] = rank if parts else len(keys)
+        ranks[word] = rank if parts else unknown
         at += 1
     return ranks
 
@@ -49,7 +50,7 @@ def _skip_punctuation(kinds: Bytes, at: int) -> int:
 
 
 @inlined
-def _next_part(points: CodePoints, kinds: Bytes, at: int) -> tuple[Any, Any, int]:
+def _next_part(points: CodePoints, kinds: Bytes, at: int) -> tuple[np.uint64, np.uint64, int]:
     """Hash a part such as `don't`, `u.s` or `0,000`; and its stem, before any apostrophe."""
     key = stem = EMPTY_HASH
     while kinds[at] != kind.END:
@@ -65,8 +66,5 @@ def _next_part(points: CodePoints, kinds: Bytes, at: int) -> tuple[Any, Any, int
         elif this != kind.INVISIBLE:
             break
         at += 1
-    return (
-        scrambled(key),
-        scrambled(key if stem == EMPTY_HASH else stem),
-        _skip_punctuation(kinds, at),
-    )
+    stem = key if stem == EMPTY_HASH else stem
+    return scrambled(key), scrambled(stem), _skip_punctuation(kinds, at)

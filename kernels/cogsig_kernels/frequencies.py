@@ -3,14 +3,21 @@
 Words arrive as one run of normalised code points, each word followed by an `END`.
 """
 
-from typing import Any
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cogsig_kernels import characters as kind
 from cogsig_kernels.hashing import EMPTY_HASH, bucket_of, extend, scrambled
-from cogsig_kernels.jit import Bytes, CodePoints, Floats, Hashes, borrowing_kernel, inlined
+from cogsig_kernels.jit import (
+    Bytes,
+    CodePoints,
+    Floats,
+    Hashes,
+    inlined,
+    kernel,
+)
 
 Table = tuple[NDArray[np.uint32], NDArray[np.uint16], Bytes]
 """Where each bucket's rows start; and for each row, its key's low 16 bits and its level."""
@@ -24,7 +31,7 @@ _FIRST_DIGITS = np.array([0.009, 0.3, 0.175, 0.124, 0.096, 0.078, 0.066, 0.057, 
 
 
 @inlined
-def level_of(key: Any, table: Table) -> int:
+def level_of(key: np.uint64, table: Table) -> int:
     """0 if the key is not listed. About one in 13,000 such keys is taken for another."""
     starts, fingerprints, levels = table
     bucket = bucket_of(key, len(starts) - 1)
@@ -34,7 +41,7 @@ def level_of(key: Any, table: Table) -> int:
     return 0
 
 
-@borrowing_kernel
+@kernel
 def rate_words(points: CodePoints, kinds: Bytes, table: Table, zipfs: Floats, keys: Hashes) -> None:
     """Fill in each word's Zipf, and the key of its rarest part. Both must start as zeros.
 
@@ -56,28 +63,14 @@ def rate_words(points: CodePoints, kinds: Bytes, table: Table, zipfs: Floats, ke
                     rarest, keys[word] = part, key
                 rarity, at = rarity + part, stop
         if 0 < rarity < 1:
-            zipfs[word] = -np.log10(rarity)
+            zipfs[word] = -math.log10(rarity)
         at += 1
 
 
-@borrowing_kernel
-def whole_keys(points: CodePoints, kinds: Bytes, keys: Hashes) -> None:
-    """Fill in the key that each word is found by. One that is not a single part keeps its 0."""
-    at = 0
-    for word in range(len(keys)):
-        if kinds[at] >= kind.DIGIT:
-            key, at, _, _ = read_part(points, kinds, at, at >= 0)
-            if kinds[at] == kind.END:
-                keys[word] = key
-        while kinds[at] != kind.END:
-            at += 1
-        at += 1
-
-
-@borrowing_kernel
+@inlined
 def read_part(
     points: CodePoints, kinds: Bytes, at: int, joining: bool
-) -> tuple[Any, int, float, bool]:
+) -> tuple[np.uint64, int, float, bool]:
     """Read letters and digits; with `joining`, on across the marks in `don't`, `u.s` or `1,000`.
 
     Returns their key, their end, their share of that key's frequency, and whether they had such a

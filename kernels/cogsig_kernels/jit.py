@@ -1,14 +1,25 @@
-"""How every kernel is compiled, and the array types that kernels take."""
+"""When and how kernels are compiled, and the array types that they take.
 
+Compiling the kernels takes many seconds, and even loading Numba takes longer than a page of text
+does. So a process runs its kernels as plain Python until their input adds up to `PYTHON_ITEMS`,
+and from then on as compiled code, which Numba keeps in its cache.
+
+Both ways must give the same bytes, and Python's arithmetic is not quite Numba's:
+
+- Numba widens small integers to 64 bits, where NumPy lets two bytes add up to a byte. Write
+  `int(data[at])` before a sum or a shift that may not fit.
+- In Numba a float32 times a Python float is a float64, where NumPy gives a float32. Write
+  `float(values[at])` where the two meet.
+- NumPy has logarithms of its own. Those in `math` are the C library's, which Numba calls too.
+"""
+
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -20,80 +31,94 @@ Ints = NDArray[np.int64]
 Ints32 = NDArray[np.int32]
 CodePoints = NDArray[np.uint32]
 
+PYTHON_ITEMS = 400_000
+"""How many items of arrays a process may give to kernels in Python: those of about 2,000 words,
+which take as long as loading Numba and its cache does. A look-up table makes no work by its size,
+so it is passed in a tuple or by name, where it is not counted."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-_may_interpret = True
 
-
-class _ForgivingCache(FunctionCache):
-    """A cache file that is damaged, or cannot be read or written, only means compiling again."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first load all of its compiler, which is a quarter of a short run.
-        rtsys.initialize(target_context)
-        try:
-            return self._load_overload(sig, target_context)
-        except Exception:  # Unpickling a cut file can raise nearly anything.
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # It first reads the index, which may be damaged and unwritable.
-            super().save_overload(sig, data)
-
-    def holds(self, sig: Any, codegen: Any) -> bool:
-        try:
-            return self._index_key(sig, codegen) in self._cache_file._load_index()
-        except Exception:
-            return False
-
-
-class _Kernel(CPUDispatcher):
-    """Until it is in the cache, a kernel is interpreted for as long as that beats compiling."""
-
-    def _compile_for_args(self, *arguments: Any) -> Any:
-        """Numba calls this for types that it has not loaded, and then calls the result."""
-        types = tuple(map(self.typeof_pyval, arguments))
-        cache, codegen = self._cache, self.targetctx.codegen()
-        if isinstance(cache, _ForgivingCache) and cache.holds(types, codegen):
-            return self.compile(types)  # Numba would first search every package for extensions.
-        if _may_interpret:
-            from cogsig_kernels.interpreter import GaveUp, interpret
-
-            with suppress(GaveUp):
-                result = interpret(self, arguments)
-                return lambda *_: result
-        return super()._compile_for_args(*arguments)
+_items_left = PYTHON_ITEMS
+_unregistered: list[Callable[..., Any]] = []
+"""The `inlined` functions that Numba does not know of yet."""
+_registering = threading.Lock()
 
 
 def always_compile() -> None:
-    """From now on, compile each kernel on its first call, however small the input."""
-    global _may_interpret
-    _may_interpret = False
+    """From now on, run every kernel as compiled code, however small its input."""
+    global _items_left
+    _items_left = 0
 
 
-def kernel(function: Function, **options: Any) -> Function:
-    """Compile when needed. Serial and without the GIL, so threads and `fork` are safe."""
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", **options}
-    compiled = _Kernel(function, targetoptions=options)
-    with suppress(RuntimeError):  # Numba found no folder that it may write its cache to.
-        compiled._cache = _ForgivingCache(function)
-    return cast(Function, compiled)
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It is serial and releases the GIL, so threads and `fork` are safe.
 
-
-def summing_kernel(function: Function) -> Function:
-    """A kernel that may add in any order, so that its sums use vector instructions."""
-    return kernel(function, fastmath={"reassoc"})
-
-
-def borrowing_kernel(function: Function) -> Function:
-    """A kernel that makes no array, and so need not count references to those it is lent.
-
-    In a loop with many `inlined` steps, that counting can take longer than the work.
+    It may call `inlined` functions, but no other kernel.
     """
-    return kernel(function, _nrt=False)
+    in_python, compiled = _in_python(function), compiled_kernel(function)
+
+    @wraps(function)
+    def run(*arguments: object, **tables: object) -> object:
+        global _items_left
+        if _items_left > 0:
+            _items_left -= sum(one.size for one in arguments if isinstance(one, np.ndarray))
+        return (in_python if _items_left > 0 else compiled)(*arguments, **tables)
+
+    return cast(Function, run)
+
+
+def compiled_kernel(function: Function) -> Function:
+    """A `kernel` that never runs as Python, where it would be too slow or would round otherwise."""
+    compiled: Callable[..., object] | None = None
+
+    @wraps(function)
+    def run(*arguments: object, **tables: object) -> object:
+        nonlocal compiled
+        compiled = compiled or _compile(function, cache=True)
+        try:
+            return compiled(*arguments, **tables)
+        except MemoryError:
+            raise
+        except Exception:
+            # If its cache is damaged or cannot be written, Numba may raise nearly anything. To
+            # recompile a function that was never called only empties its cache, which the next
+            # process then fills anew. This one does without.
+            with suppress(Exception):
+                _compile(function, cache=True).recompile()
+            compiled = _compile(function, cache=False)
+        return compiled(*arguments, **tables)
+
+    return cast(Function, run)
 
 
 def inlined(function: Function) -> Function:
-    """A step of a kernel's inner loop, where a call would cost more than the step."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """A function that kernels call. It is compiled into them, and to Python it stays as it is."""
+    _unregistered.append(function)
+    return function
+
+
+def _in_python(function: Callable[..., object]) -> Callable[..., object]:
+    """As in compiled code, a hash overflows without a warning, and numbers come back as plain."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(plain, value))
+        return value.item() if isinstance(value, np.generic) else value
+
+    return np.errstate(all="ignore")(lambda *given, **named: plain(function(*given, **named)))
+
+
+def _compile(function: Callable[..., object], cache: bool) -> Any:
+    import numba.extending
+
+    always_compile()  # Once Numba is loaded, Python has little left to save.
+    register = numba.extending.register_jitable(forceinline=True, error_model="numpy")
+    with _registering:
+        while _unregistered:
+            register(_unregistered.pop())
+    try:
+        compiled = numba.njit(function, cache=cache, nogil=True, error_model="numpy")
+    except RuntimeError:  # Numba found no folder in which it may write a cache.
+        return _compile(function, cache=False)
+    # With NUMBA_DISABLE_JIT=1, Numba hands the function back as it is.
+    return _in_python(function) if compiled is function else compiled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogsig_kernels.jit import Bytes, Ints, kernel
+from cogsig_kernels.jit import Bytes, Ints, inlined, kernel
 
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _LF, _CR, _SPACE = b'"\\,:\n\r '
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
@@ -41,7 +41,7 @@ def split_values(data: Bytes, in_array: bool, line: int) -> tuple[Bytes, Ints, i
     return out[:written], lines[:values].copy(), at, in_array, line
 
 
-@kernel
+@inlined
 def _value_end(data: Bytes, first: int, closers: Bytes) -> int:
     """Where the value at `first` ends, or -1 if the block ends before it."""
     at, depth, before = first, 0, 0
@@ -72,7 +72,7 @@ def _value_end(data: Bytes, first: int, closers: Bytes) -> int:
     return -1
 
 
-@kernel
+@inlined
 def _string_end(data: Bytes, at: int) -> int:
     """The quote that closes the string at `at`, or else the end of its line or of the block."""
     at += 1
@@ -81,7 +81,7 @@ def _string_end(data: Bytes, at: int) -> int:
     return at
 
 
-@kernel
+@inlined
 def _next_like(data: Bytes, first: int) -> int:
     """A damaged value cannot be followed, so go by the layout: it ends at the next line that
     opens a value or closes the array, and is indented no further."""

@@ -1,4 +1,4 @@
-"""Tell a document's language from its words: naive Bayes over each language's commonest ones.
+"""Detect a document's language from its words: naive Bayes over each language's commonest ones.
 
 Scores are in levels (`LEVELS_PER_ZIPF`), above what an unlisted word would score. Only a sample of
 each document is read, straight from its UTF-8.
@@ -22,14 +22,17 @@ ALONE = 1 << 16
 NO_LEXICON, NEEDS_COMPOSING = 0, 255
 
 _HEAD_START = 5 * LEVELS_PER_ZIPF
-"""The first language's, which so gets the documents that are too short to tell."""
+"""Added to the first language's score, so that it wins documents too short for detection."""
 _PLAIN_LEAD = 6 * LEVELS_PER_ZIPF
+"""If the first language leads by this much after a glance, no more words are read."""
 _LEAST_FIT, _DOUBT = 0.6, 13 * LEVELS_PER_ZIPF
-"""A document that scores less than this share of the usual, by this much, has no lexicon."""
+"""A document fits a language if it scores this share of the usual score, less `_DOUBT`."""
 _LEAST_LISTED = 0.8
+"""One that fits none is still in the first language, if its lexicon has this share of the words."""
 _GLANCE, _LOOK = 2, 40
 """Words from each stretch of a document. A glance is enough for most in the first language."""
 _FEWEST_STRETCHES, _MOST_STRETCHES, _STRETCH_BYTES = 4, 32, 2000
+"""A document is sampled in stretches, one more for each so many bytes."""
 _LONGEST_WORD = 40
 _A, _Z = b"az"
 
@@ -57,7 +60,7 @@ def detect_languages(
             # `谢谢` is short, but surely not English.
             if scores[first] + _HEAD_START >= rival and (scores[first] or _has_latin(text)):
                 best = first
-            fits = scores[best] >= _LEAST_FIT * usual[best] * words - _DOUBT
+            fits = scores[best] >= _LEAST_FIT * float(usual[best]) * words - _DOUBT
             if fits and scores[first] >= rival + _PLAIN_LEAD:
                 break
         if not fits:  # A list of the first language's rare words fits badly too.
@@ -70,7 +73,7 @@ def detect_languages(
     return languages, leads
 
 
-@kernel
+@inlined
 def _sample(text: Bytes, readings: Units, per_stretch: int, keys: Hashes) -> int:
     """Hash the first words of each stretch into `keys`, and count them; -1 if `DECOMPOSED`."""
     stretches = min(_FEWEST_STRETCHES + len(text) // _STRETCH_BYTES, _MOST_STRETCHES)
@@ -99,7 +102,7 @@ def _sample(text: Bytes, readings: Units, per_stretch: int, keys: Hashes) -> int
     return count
 
 
-@kernel
+@inlined
 def _has_latin(text: Bytes) -> bool:
     at = 0
     while at < len(text) and not _A <= text[at] | 32 <= _Z:
@@ -123,7 +126,7 @@ def _decode(text: Bytes, at: int) -> tuple[int, int]:
     return 32, at + 1
 
 
-@kernel
+@inlined
 def _score(keys: Hashes, evidence: Evidence, scores: Ints) -> None:
     _, starts, entries, _ = evidence
     for language in range(len(scores)):

@@ -11,7 +11,7 @@ words × (2 × hidden); where its words axis has size 1, it holds the maximum ov
 
 import numpy as np
 
-from cogsig_kernels.jit import Floats, Ints, inlined, kernel
+from cogsig_kernels.jit import Floats, Ints, compiled_kernel, inlined
 
 HIDDEN = 20
 """Fixed, so that the compiler can unroll the loops over it."""
@@ -43,7 +43,7 @@ def _tanh(x: np.float32) -> np.float32:
     return np.float32(x * above / below)
 
 
-@kernel
+@inlined
 def _step_starts(lengths: Ints, first: int) -> Ints:
     """Step `t` of sentence `s` is packed at row `starts[t] + s`."""
     starts = np.empty(lengths[0] + 1, np.int64)
@@ -55,7 +55,7 @@ def _step_starts(lengths: Ints, first: int) -> Ints:
     return starts
 
 
-@kernel
+@inlined
 def _recur(weights: Floats, starts: Ints, tape: Tape) -> None:
     """One direction of one model, over inputs that are already on the tape."""
     inputs, gates, cells, squashed, states = tape
@@ -82,7 +82,7 @@ def _recur(weights: Floats, starts: Ints, tape: Tape) -> None:
                 states[row, unit] = gates[row, _OUTPUT + unit] * squashed[row, unit]
 
 
-@kernel
+@compiled_kernel
 def forward(
     signals: Floats, gains: Floats, lengths: Ints, weights: Floats, tape: Tape, states: Floats
 ) -> None:
@@ -111,7 +111,7 @@ def forward(
         first = starts[-1]
 
 
-@kernel
+@inlined
 def _gates_back(
     gates: Floats, squashed: Floats, before: Floats, d_states: Floats, d_cells: Floats
 ) -> None:
@@ -130,7 +130,7 @@ def _gates_back(
             gate[_OUTPUT + unit] = d_state * tanh * let_out * (_ONE - let_out)
 
 
-@kernel
+@inlined
 def _recur_back(
     weights: Floats, starts: Ints, tape: Tape, d_states: Floats, d_inputs: Floats
 ) -> None:
@@ -154,7 +154,7 @@ def _recur_back(
                     earlier[sentence, unit] += found[sentence, unit]
 
 
-@kernel
+@compiled_kernel
 def backward(
     signals: Floats,
     lengths: Ints,

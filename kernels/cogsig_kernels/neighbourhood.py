@@ -5,9 +5,19 @@ A trained model depends on these columns and their order, so a change is a new b
 
 import numpy as np
 
-from cogsig_kernels.jit import Floats, Hashes, Ints, Ints32, borrowing_kernel, inlined, kernel
+from cogsig_kernels.jit import (
+    Doubles,
+    Floats,
+    Hashes,
+    Ints,
+    Ints32,
+    inlined,
+    kernel,
+)
 from cogsig_kernels.spelling import LENGTH, PAUSE_AFTER
 
+Batch = tuple[Floats, Hashes, Ints32]
+"""The distinct words' spellings and keys, and for each word of the batch its row in those."""
 NEAR = 16
 """Counts of words stop here, so that an endless sentence reads like a long one."""
 _REMEMBERED_WORDS = 32
@@ -16,8 +26,6 @@ _MOST_WORDS, _MOST_CHARACTERS = 64, 400
 SURROUNDINGS = ("with_previous", "with_next", "with_both", "repeated", "words_since_pause")
 POSITION = ("first", "second", "last_but_one", "last", "words_before", "words_after")
 PLACE = (*SURROUNDINGS, *POSITION)
-PLACE_SPELLING = max(LENGTH, PAUSE_AFTER) + 1
-"""How many columns of `spelling` the kernels here need."""
 
 LINE_WIDTHS = (55, 60, 64, 72)
 """Sentences are read in lines of about this many characters, and line ends cost time."""
@@ -38,27 +46,16 @@ _CHANCES = _LINES + 2 * len(LINE_WIDTHS)
 
 @kernel
 def fill_neighbourhood(
-    values: Floats,
-    seen: Ints,
-    spelling: Floats,
-    keys: Hashes,
-    of_word: Ints32,
-    offsets: Ints,
-    rows: Floats,
+    rows: Floats, offsets: Ints, batch: Batch, seen: Ints, most: tuple[int, int], values: Floats
 ) -> None:
     """Fill in `rows`, which start as zeros, for the sentences at `offsets`.
 
-    Word `w` is row `of_word[w]` of `values`, `spelling` and `keys`. It gets all of its own
-    `values`, then the first `seen[d - 1]` of the words `d` before and `d` after it, then `PLACE`.
+    `values` has a row for each distinct word. A word gets all of its own, then the first
+    `seen[d - 1]` of the words `d` before and `d` after it, then `PLACE`. `most` is where
+    its counts stop: of the words since a pause, and of those to the sentence's edges.
     """
-    at = _fill_values(values, seen, of_word, offsets, rows)
-    _fill_place(spelling, keys, of_word, offsets, np.empty(_REMEMBERED_WORDS, np.uint64), rows, at)
-
-
-@borrowing_kernel
-def _fill_values(values: Floats, seen: Ints, of_word: Ints32, offsets: Ints, rows: Floats) -> int:
-    """Returns how many columns they take."""
-    at = 0
+    spelling, keys, of_word = batch
+    recent = np.empty(_REMEMBERED_WORDS, np.uint64)
     for sentence in range(len(offsets) - 1):
         first, stop = offsets[sentence], offsets[sentence + 1]
         row, at = first - offsets[0], values.shape[1]
@@ -69,7 +66,7 @@ def _fill_values(values: Floats, seen: Ints, of_word: Ints32, offsets: Ints, row
                 _copy(values, of_word[first : stop - distance], columns, rows, row + distance, at)
                 _copy(values, of_word[first + distance : stop], columns, rows, row, at + columns)
             at += 2 * columns
-    return at
+        _fill_place(spelling, keys, of_word[first:stop], most, recent, rows[row:, at:])
 
 
 @inlined
@@ -81,46 +78,45 @@ def _copy(values: Floats, words: Ints32, columns: int, rows: Floats, row: int, a
             rows[target, np.uint64(at + column)] = values[source, column]
 
 
-@borrowing_kernel
+@inlined
 def _fill_place(
     spelling: Floats,
     keys: Hashes,
-    of_word: Ints32,
-    offsets: Ints,
+    words: Ints32,
+    most: tuple[int, int],
     recent: Hashes,
     rows: Floats,
-    at: int,
 ) -> None:
-    for sentence in range(len(offsets) - 1):
-        words = of_word[offsets[sentence] : offsets[sentence + 1]]
-        since_pause, previous, length = 0, np.float32(0), spelling[words[0], LENGTH]
-        # With every slot in use, the search below has a fixed length, and so runs on vectors.
+    """`PLACE` for one sentence. `recent` is room for the keys of the words just read."""
+    since_pause, previous, length = 0, np.float32(0), spelling[words[0], LENGTH]
+    # With every slot in use, the search below has a fixed length, and so runs on vectors.
+    for slot in range(_REMEMBERED_WORDS):
+        recent[slot] = keys[words[0]]
+    for before in range(len(words)):
+        own, after = np.uint64(words[before]), len(words) - 1 - before
+        following = spelling[np.uint64(words[before + 1]), LENGTH] if after else np.float32(0)
+        key, repeated = keys[own], False
         for slot in range(_REMEMBERED_WORDS):
-            recent[slot] = keys[words[0]]
-        for before in range(len(words)):
-            own, after = np.uint64(words[before]), len(words) - 1 - before
-            following = spelling[np.uint64(words[before + 1]), LENGTH] if after else np.float32(0)
-            key, repeated = keys[own], False
-            for slot in range(_REMEMBERED_WORDS):
-                repeated |= recent[slot] == key
-            recent[before % _REMEMBERED_WORDS] = key
-            place = rows[np.uint64(offsets[sentence] - offsets[0] + before)][at:]
-            place[0], place[1] = previous + length, length + following
-            place[2], place[3] = previous + length + following, repeated and before > 0
-            place[4], place[5], place[6] = since_pause, before == 0, before == 1
-            place[7], place[8] = after == 1, after == 0
-            place[9], place[10] = min(before, NEAR), min(after, NEAR)
-            since_pause = 0 if spelling[own, PAUSE_AFTER] else min(since_pause + 1, NEAR)
-            previous, length = length, following
+            repeated |= recent[slot] == key
+        recent[before % _REMEMBERED_WORDS] = key
+        place = rows[before]
+        place[0], place[1] = previous + length, length + following
+        place[2], place[3] = previous + length + following, repeated and before > 0
+        place[4], place[5], place[6] = since_pause, before == 0, before == 1
+        place[7], place[8] = after == 1, after == 0
+        place[9], place[10] = min(before, most[1]), min(after, most[1])
+        since_pause = 0 if spelling[own, PAUSE_AFTER] else min(since_pause + 1, most[0])
+        previous, length = length, following
 
 
 @kernel
-def fill_screen(spelling: Floats, of_word: Ints32, offsets: Ints, rows: Floats) -> None:
+def fill_screen(rows: Floats, offsets: Ints, batch: Batch) -> None:
     """Fill in `SCREEN` as the last columns of `rows`, which start as zeros."""
+    spelling, _, of_word = batch
     for sentence in range(len(offsets) - 1):
         first, stop = offsets[sentence], offsets[sentence + 1]
         screen = rows[first - offsets[0] : stop - offsets[0], -_SCREEN_COLUMNS:]
-        lengths, characters = np.empty(stop - first, np.float32), 0.0
+        lengths, characters = np.empty(stop - first), 0.0
         for word in range(len(lengths)):
             lengths[word] = spelling[of_word[first + word], LENGTH]
             characters += lengths[word] + 1
@@ -138,8 +134,8 @@ def fill_screen(spelling: Floats, of_word: Ints32, offsets: Ints, rows: Floats) 
                 _add_breaks(lengths, width, share, screen[:, _CHANCES + 4 * place :])
 
 
-@borrowing_kernel
-def _fill_line(lengths: Floats, width: int, rows: Floats) -> None:
+@inlined
+def _fill_line(lengths: Doubles, width: int, rows: Floats) -> None:
     """Each word's column, and the room left after it."""
     column = 0.0
     for word in range(len(lengths)):
@@ -149,8 +145,8 @@ def _fill_line(lengths: Floats, width: int, rows: Floats) -> None:
         rows[word, 1] = width - column
 
 
-@borrowing_kernel
-def _add_breaks(lengths: Floats, width: int, share: np.float32, rows: Floats) -> None:
+@inlined
+def _add_breaks(lengths: Doubles, width: int, share: np.float32, rows: Floats) -> None:
     """Add `share` for each word that starts, ends or is second in a line; and of its column."""
     column = 0.0
     for word in range(len(lengths)):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogsig_kernels.copying import SLACK, copy, octets
-from cogsig_kernels.jit import Bytes, Ints, Ints32, borrowing_kernel, inlined, kernel
+from cogsig_kernels.jit import Bytes, Ints, Ints32, inlined, kernel
 
 SOUND, UNCLOSED_QUOTE, TEXT_AFTER_QUOTE, WRONG_CELL_COUNT, TOO_LONG = range(5)
 PADDING = b"\n" * SLACK
@@ -40,7 +40,7 @@ def scan_records(
     return cells[: records * columns], lines[:records].copy(), faults[:bad].copy(), used, line
 
 
-@borrowing_kernel
+@inlined
 def _walk(
     data: Bytes,
     marks: Places,
@@ -62,8 +62,15 @@ def _walk(
         while True:
             escaped = False
             if quoting and data[np.uint64(first)] == _QUOTE:
-                first += 1
-                mark, breaks, escaped = _closing_quote(data, marks, mark + 1, breaks)
+                first, mark = first + 1, mark + 1
+                while mark < len(marks) - 1:  # On to the quote that closes the cell, if any does.
+                    at = marks[np.uint64(mark)]
+                    if data[at] == _QUOTE:
+                        if data[at + np.uint32(1)] != _QUOTE:
+                            break
+                        mark, escaped = mark + 1, True
+                    breaks += data[at] == _LF
+                    mark += 1
                 stop = marks[np.uint64(mark)]
                 if stop == size:
                     fault, end = UNCLOSED_QUOTE if final else SOUND, stop
@@ -119,21 +126,6 @@ def _marks(data: Bytes, delimiter: int) -> Places:
         marks[count] = at
         count += is_mark[data[at]]
     return marks[:count]
-
-
-@inlined
-def _closing_quote(data: Bytes, marks: Places, mark: int, breaks: int) -> tuple[int, int, bool]:
-    """The mark that closes a cell, or else the last; the line breaks; whether it holds a quote."""
-    escaped = False
-    while mark < len(marks) - 1:
-        at = marks[np.uint64(mark)]
-        if data[at] == _QUOTE:
-            if data[at + np.uint32(1)] != _QUOTE:
-                break
-            mark, escaped = mark + 1, True
-        breaks += data[at] == _LF
-        mark += 1
-    return mark, breaks, escaped
 
 
 @inlined

@@ -15,7 +15,6 @@ from cogsig_kernels.jit import (
     Hashes,
     Ints,
     Ints32,
-    borrowing_kernel,
     inlined,
     kernel,
 )
@@ -64,7 +63,7 @@ def join_rows(
     return out[:size]
 
 
-@borrowing_kernel
+@inlined
 def _fill(
     offsets: Ints32,
     data: Bytes,
@@ -157,7 +156,7 @@ def _json_string(data: Bytes, first: int, stop: int, out: Bytes, at: int) -> int
     return at + 1
 
 
-@kernel
+@inlined
 def _usual_decimals(numbers: Floats) -> tuple[Hashes, int]:
     """The text of each number that takes seven or eight bytes, or else 0; and how many are 0.
 

@@ -7,12 +7,21 @@ an object per sentence. These rules look only at the two words around each gap.
 import numpy as np
 
 from cogsig_kernels import characters as kind
-from cogsig_kernels.hashing import EMPTY_HASH, extend
-from cogsig_kernels.jit import Bytes, CodePoints, Flags, Hashes, Ints, Ints32, inlined, kernel
+from cogsig_kernels.hashing import EMPTY_HASH, KeyIndex, extend, row_of, scrambled
+from cogsig_kernels.jit import (
+    Bytes,
+    CodePoints,
+    Flags,
+    Ints,
+    Ints32,
+    inlined,
+    kernel,
+)
 
 SAME_SENTENCE, NEW_SENTENCE, NEW_PARAGRAPH, NEW_TEXT = range(4)
 TITLE, ABBREVIATION, AFTER_ORDINAL, OPENS_SENTENCE, HAS_ORDINALS = range(5)
-"""What a language may say of a word. It says the last of the empty word."""
+"""The roles that a word may have in a language, as `Language` declares them. `HAS_ORDINALS` is a
+fact about the language itself, so it is stored as the role of the empty word."""
 _CR, _LF, _HASH, _BRACKET, _OPEN_NOTE, _CLOSE_NOTE, _OPEN_QUOTE, _CLOSE_QUOTE = map(
     ord, "\r\n#)[]«»"
 )
@@ -32,13 +41,13 @@ def split_words(
     texts: Ints32,
     languages: Ints,
     starts_line: bool,
-    special: Hashes,
+    special: KeyIndex,
 ) -> tuple[Ints32, Bytes, Ints, Bytes]:
     """Split the texts that lie at byte offsets `texts` in `data`, whose characters are `points`.
 
     Returns the words' offsets and bytes, then for each its first character and which break comes
-    before it. `languages` numbers each text's, and `special` holds the sorted `word_key`s of the
-    words that those say something of.
+    before it. `languages` numbers each text's, and `special` holds the `word_key` of each word that
+    has a role in one of those languages.
     """
     most = min(len(points), len(points) // 2 + len(texts) + cut_count)
     offsets, out = np.zeros(most + 1, np.int32), np.empty(len(data), np.uint8)
@@ -88,12 +97,12 @@ def split_words(
     return offsets[: count + 1], out[:written], starts[:count], breaks[:count]
 
 
-@kernel
+@inlined
 def word_key(points: CodePoints, first: int, stop: int, language: int, role: int) -> np.uint64:
     key = extend(extend(EMPTY_HASH, language), role)
     for at in range(first, stop):
         key = extend(key, points[at] | 32)  # Folds the case of Latin letters.
-    return np.uint64(key)
+    return scrambled(key)
 
 
 @inlined
@@ -104,16 +113,13 @@ def _width(point: int) -> int:
 @inlined
 def _has_end_mark(points: CodePoints, start: int, stop: int) -> bool:
     size = len(_END_MARK)
-    matched = 0
-    while (
-        matched < min(size, stop - start)
-        and points[stop - 1 - matched] == _END_MARK[size - 1 - matched]
-    ):
-        matched += 1
-    return matched == size
+    matches = stop - start >= size and points[stop - 1] == _END_MARK[-1]
+    for place in range(size if matches else 0):
+        matches &= points[stop - size + place] == _END_MARK[place]
+    return bool(matches)
 
 
-@kernel
+@inlined
 def _is_list_marker(points: CodePoints, kinds: Bytes, start: int, stop: int) -> bool:
     """`-`, `•`, `##`, `12.` or `b)`."""
     if stop - start == 1 and points[start] in _BULLETS:
@@ -128,13 +134,13 @@ def _is_list_marker(points: CodePoints, kinds: Bytes, start: int, stop: int) -> 
     return bool(lettered or kinds[start] == kinds[stop - 2] == kind.DIGIT)
 
 
-@kernel
+@inlined
 def _ends_sentence(
     points: CodePoints,
     kinds: Bytes,
     around: tuple[int, int, int, int],
     language: int,
-    special: Hashes,
+    special: KeyIndex,
 ) -> int:
     """Whether a sentence ends between the word at `first:last` and the next, at `start:stop`."""
     first, closed, start, stop = around
@@ -161,12 +167,13 @@ def _ends_sentence(
     before = kinds[stem - 1] if stem > first else kind.SPACE
     dotted = before == kind.PERIOD and 0 < size <= 2 and kinds[stem] > kind.DIGIT
     initial = size == 1 and kinds[stem] == kind.UPPER and before != kind.APOSTROPHE
-    if dotted or initial:
+    if dotted or initial:  # As in `U.S.` or `J.`.
         opener = word_key(points, start, end, language, OPENS_SENTENCE)
         return int(following == kind.UPPER and _holds(special, opener))
     if size and kinds[stem] == kind.DIGIT:
         if following == kind.UPPER:
             key = word_key(points, start, end, language, AFTER_ORDINAL)
+            # An ordinal, as in `3. Mai`, has one or two digits.
             return int(size > 2 or not _holds(special, key))
         return int(not _holds(special, word_key(points, end, end, language, HAS_ORDINALS)))
     if _holds(special, word_key(points, stem, last - 1, language, TITLE)):
@@ -193,9 +200,5 @@ def _before_closers(points: CodePoints, kinds: Bytes, first: int, last: int) -> 
 
 
 @inlined
-def _holds(keys: Hashes, key: np.uint64) -> bool:
-    low, high = 0, len(keys)  # np.searchsorted is slow to compile.
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return bool(low < len(keys) and keys[low] == key)
+def _holds(index: KeyIndex, key: np.uint64) -> bool:
+    return row_of(key, index) < len(index[1])

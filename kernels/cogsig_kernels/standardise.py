@@ -21,20 +21,18 @@ def standardised_rows(values: Floats, rows: Ints, means: Floats, factors: Floats
     return result
 
 
-@kernel
 def column_moments(values: Floats, logarithms: bool) -> tuple[Doubles, Doubles, Doubles]:
     """Each column's count, mean and standard deviation, leaving out NaN.
 
-    With `logarithms`, those of the values' sizes' logarithms, leaving out zeros too.
+    With `logarithms`, those of the logarithms of the values' sizes, leaving out zeros too.
     """
-    columns = values.shape[1]
-    counts, means, squares = np.zeros(columns), np.zeros(columns), np.zeros(columns)
-    for row in range(len(values)):
-        for column in range(columns):
-            value = np.log(abs(values[row, column])) if logarithms else values[row, column]
-            if np.isfinite(value):  # Welford's update gives a constant column exactly zero.
-                counts[column] += 1
-                step = value - means[column]
-                means[column] += step / counts[column]
-                squares[column] += step * (value - means[column])
-    return counts, means, np.sqrt(squares / np.maximum(counts, 1))
+    values = np.log(np.where(values == 0, np.nan, abs(values))) if logarithms else values
+    known = np.isfinite(values)
+    counts = known.sum(0, dtype=float)
+    # Copies of a float32 add up exactly in float64, so a constant column has a spread of just 0.
+    means = values.sum(0, dtype=float, where=known) / np.maximum(counts, 1)
+    return (
+        counts,
+        means,
+        np.sqrt(((values - means) ** 2).sum(0, where=known) / np.maximum(counts, 1)),
+    )

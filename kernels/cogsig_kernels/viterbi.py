@@ -6,10 +6,10 @@
 
 import numpy as np
 
-from cogsig_kernels.jit import Doubles, Floats, Ints, kernel
+from cogsig_kernels.jit import Doubles, Floats, Ints, compiled_kernel, inlined
 
 
-@kernel
+@compiled_kernel
 def viterbi(scores: Floats, offsets: Ints, start: Floats, moves: Floats, end: Floats) -> Ints:
     """Each word's label on its sentence's best path. Ties go to the lower label."""
     labels = scores.shape[1]
@@ -41,7 +41,7 @@ def viterbi(scores: Floats, offsets: Ints, start: Floats, moves: Floats, end: Fl
     return path
 
 
-@kernel
+@inlined
 def _spread(weights: Floats, matrix: Floats, result: Floats) -> None:
     """`result = weights @ matrix`. The runtime has no BLAS for Numba to call."""
     result[:] = 0
@@ -51,7 +51,7 @@ def _spread(weights: Floats, matrix: Floats, result: Floats) -> None:
             result[column] += weight * factors[column]
 
 
-@kernel
+@compiled_kernel
 def forward_backward(
     evidence: Floats, offsets: Ints, start: Floats, moves: Floats, end: Floats
 ) -> tuple[Floats, Floats, Floats, Doubles]:

@@ -5,4 +5,4 @@ from pathlib import Path
 DEFAULT = "general"
 BUNDLED = {name: Path(__file__).parent / name for name in ("general", "cmcl")}
 LEXICONS = Path(__file__).parent / "lexicons"
-"""Word frequencies for each language, and the table that tells languages apart."""
+"""Word frequencies for each language, and the table for language detection."""

@@ -125,7 +125,7 @@ def test_closed_and_redirected_streams(tmp_path, line, status, said):
     assert (done.returncode, done.stderr) == (status, said)
 
 
-@pytest.mark.parametrize("module", ["typer", "numba"])
+@pytest.mark.parametrize("module", ["typer", "onnxruntime"])
 @pytest.mark.parametrize("how", ["interrupt()", "as_import_error()", "InFinaliser()"])
 def test_ctrl_c_during_an_import_ends_quietly(module, how):
     code = f"""

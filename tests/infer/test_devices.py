@@ -1,4 +1,4 @@
-"""ONNX Runtime and Numba, on machines that are not as one would wish."""
+"""ONNX Runtime, on machines that are not as one would wish."""
 
 import json
 import os
@@ -37,22 +37,9 @@ sys.addaudithook(watch)
 from cogsig_infer import predict_files
 for name in ("lighthouse.txt", "reviews.csv", "garden_paths.csv"):
     predict_files(f"{sys.argv[1]}/{name}", sys.argv[2])
-print(*{"pandas", "torch", "lightgbm", "requests"} & sys.modules.keys())
+print(*{"numba", "pandas", "torch", "lightgbm", "requests"} & sys.modules.keys())
 """
     assert python(code, examples, tmp_path / "out.csv") == ["1"]
-
-
-def test_kernels_run_where_no_cache_can_be_written():
-    code = """
-from numba.core import caching
-def read_only(self):
-    raise PermissionError
-caching._CacheLocator.ensure_cache_path = read_only
-import numpy as np
-from cogsig_kernels.hashing import index_keys
-print(len(index_keys(np.arange(3, dtype=np.uint64))), type(index_keys._cache).__name__)
-"""
-    assert python(code) == ["8", "NullCache"]
 
 
 class PretendCuda:

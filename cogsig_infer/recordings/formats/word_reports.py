@@ -27,8 +27,8 @@ from cogsig_infer.recordings.formats.reports import OTHER_TOOLS, PrepareOptions,
 from cogsig_infer.recordings.trials import MOST_TARGETS, SENTENCE_STEP, Trials
 from cogsig_infer.tables import Chunk, find_column
 from cogsig_infer.tables.columns import listed
-from cogsig_kernels.bands import group_means
 from cogsig_kernels.jit import Doubles, Ints
+from cogsig_kernels.means import group_means
 
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 

@@ -17,7 +17,6 @@ from cogsig_infer.recordings.deriving import with_skips
 from cogsig_infer.recordings.formats.matlab import Cell, MatlabSentence, read_sentences
 from cogsig_infer.recordings.trials import Trials, place_of
 from cogsig_infer.words import offsets_of
-from cogsig_kernels.bands import band_means
 from cogsig_kernels.jit import Doubles
 
 SAMPLE_MS = 2.0
@@ -98,7 +97,8 @@ def _read(fields: list[str], sentence: MatlabSentence) -> _Read | None:
     power = np.full((len(words), len(BANDS), max(map(len, vectors.values()), default=0)), np.nan)
     for (row, band), vector in vectors.items():
         power[row, band, : len(vector)] = vector
-    values[:, len(gaze) :] = band_means(power)
+    electrodes = np.count_nonzero(~np.isnan(power), axis=2)
+    values[:, len(gaze) :] = np.nansum(power, axis=2) / np.where(electrodes, electrodes, np.nan)
     blanks = sentence.length - len(words)
     return _Read([texts[word] for word in words], values, blanks) if words else None
 

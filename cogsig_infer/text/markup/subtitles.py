@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from cogsig_infer.text.markup.html import write_text
 from cogsig_infer.text.markup.visible import Page
+from cogsig_infer.words import STOPS
 
 _TIME = r"(\d{1,9}:\d[\d:,.]{0,16})"
 _TIMING = rf"[ \t]*{_TIME}[ \t]*-[ -]*>[ \t]*{_TIME}.*"
@@ -18,8 +19,10 @@ _TAG = re.compile(r"(<br ?/?>|\\[Nh])|<rt[.>][^<]*|</?[a-zA-Z][^<>]*>|<\d[\d:.]*
 _SPEAKER = re.compile(r"(?:<[^<>]*>|\{\\[^{}]*\})*(?:[-–—]+(?![\d–—-])|>>+|(?:&gt;){2,})[ \t]*")
 _MAY_OPEN_SPEECH = re.compile(r"\n[ \t]*[-–—>&]")
 _LINE = re.compile(r"\S(?:.*\S)?")
-_STOPS, _QUOTES = tuple(".!?…。！？؟।])♪♫"), "\"'”’»」"
+_ENDINGS, _QUOTES = tuple(STOPS + "])♪♫"), "\"'”’»」"
+"""Beside a sentence, a cue may end a caption such as `[door slams]`, or a line of a song."""
 _PAUSE_SECONDS = 2
+"""A cue that follows so long a silence starts a paragraph, even without a stop before it."""
 
 
 def read_subtitles(source: str, page: Page) -> None:
@@ -35,7 +38,7 @@ def read_subtitles(source: str, page: Page) -> None:
             text, start = "\n" + text[skipped:], start + skipped - 1
             new = _TAG.sub("", text).strip()
         if not new[:1].islower() and (
-            before.rstrip(_QUOTES).endswith(_STOPS)
+            before.rstrip(_QUOTES).endswith(_ENDINGS)
             or _seconds(appears) - _seconds(gone) >= _PAUSE_SECONDS
         ):
             page.end_paragraph()

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogsig_infer.features.windows import batches, plan_windows
+from cogsig_infer.features.transformer import batches, plan_windows
 from cogsig_infer.prediction.head import neighbours
 from cogsig_infer.words import offsets_of
 

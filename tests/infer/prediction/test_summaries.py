@@ -184,8 +184,7 @@ def test_which_words_are_prose(predictor):
 
 
 def test_a_model_without_a_lexicon_goes_by_spelling(format_1):
-    bundle = open_bundle(format_1 / "student")
-    bare = replace(bundle, manifest=replace(bundle.manifest, files={}))
+    bare = open_bundle(format_1 / "encoder")
     flags = ProseRule(bare).flags(Words.from_sentences([[*NOT_PROSE, *PROSE, "der"]]))
     assert flags.tolist() == [False] * len(NOT_PROSE) + [True] * (len(PROSE) + 1)
 

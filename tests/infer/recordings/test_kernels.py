@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogsig_infer.words import offsets_of
-from cogsig_kernels.bands import band_means, group_means
-from cogsig_kernels.context import context_windows
+from cogsig_infer.words import neighbour_rows, offsets_of
 from cogsig_kernels.fixations import OUTSIDE, word_measures
+from cogsig_kernels.means import group_means
 
 WORDS = 5
 FIXATION = st.tuples(st.integers(OUTSIDE, WORDS - 1), st.integers(1, 900))
@@ -49,16 +48,6 @@ def test_measures_follow_their_definitions(trials):
     ]
 
 
-def test_band_means_pass_over_missing_electrodes():
-    random = np.random.default_rng(0)
-    power = random.gamma(2, size=(40, 8, 105))
-    power[random.random(power.shape) < 0.1] = np.nan
-    power[0] = np.nan
-    means = band_means(power)
-    assert np.isnan(means[0]).all()
-    np.testing.assert_allclose(means[1:], np.nanmean(power[1:], axis=2))
-
-
 def test_group_means_equal_pandas():
     random = np.random.default_rng(1)
     values, groups = random.normal(size=(60, 3)), random.integers(0, 30, 60)
@@ -67,12 +56,9 @@ def test_group_means_equal_pandas():
     np.testing.assert_allclose(group_means(values, groups, 30), expected)
 
 
-@pytest.mark.parametrize("columns", [1, 3, 4])
 @pytest.mark.parametrize("lengths", [[1], [1, 4, 2, 7, 1], [250, 3, 300, 2]])
-def test_context_windows_equal_shifts_within_sentences(columns, lengths):
-    values = np.random.default_rng(2).random((sum(lengths), columns))
-    sentences = pd.DataFrame(values).groupby(np.repeat(range(len(lengths)), lengths))
-    shifts = np.array([-5, -2, -1, 0, 1, 2, 5])
-    expected = np.stack([sentences.shift(-by, fill_value=-1.0) for by in shifts], axis=1)
-    found = context_windows(values, offsets_of(np.array(lengths)), shifts, -1.0)
-    np.testing.assert_array_equal(found, expected)
+def test_neighbours_equal_shifts_within_sentences(lengths):
+    sentences = pd.Series(range(sum(lengths))).groupby(np.repeat(range(len(lengths)), lengths))
+    shifts = [-5, -2, -1, 0, 1, 2, 5]
+    expected = np.stack([sentences.shift(-by, fill_value=-1) for by in shifts], axis=1)
+    np.testing.assert_array_equal(neighbour_rows(offsets_of(np.array(lengths)), shifts), expected)

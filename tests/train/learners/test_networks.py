@@ -46,8 +46,8 @@ def test_a_student_learns_from_its_neighbours_and_vectors_and_repeats_for_a_seed
     assert graphs == again
     student = Student(*(open_session(graph, "cpu") for graph in graphs.values()), False, rows=64)
     new = labelled(1, 100)
-    codes = student.codes(new.spelt.values, new.spelt.values[:, 0].astype(np.int32) % 2)
-    predicted = student.score(new.words, codes, new.spelt)
+    entries = new.spelt.values[:, 0].astype(np.int32) % 2
+    predicted = student.score(new.words, new.spelt, entries)
     assert (np.abs(predicted - new.labels).mean(0) < 0.15 * new.labels.std(0)).all()
 
 

@@ -1,25 +1,8 @@
-"""Means that pass over missing values: of electrodes, and of any groups of rows."""
+"""Means and sums over groups of rows."""
 
 import numpy as np
 
-from cogsig_kernels.jit import Doubles, Ints, kernel, summing_kernel
-
-
-@summing_kernel
-def band_means(power: Doubles) -> Doubles:
-    """Words × bands × electrodes to words × bands. NaN where every electrode is."""
-    words, bands, electrodes = power.shape
-    means = np.empty((words, bands))
-    for word in range(words):
-        for band in range(bands):
-            total, count = 0.0, 0
-            for electrode in range(electrodes):
-                value = power[word, band, electrode]
-                known = value == value
-                total += value if known else 0.0
-                count += known
-            means[word, band] = total / count
-    return means
+from cogsig_kernels.jit import Doubles, Floats, Ints, kernel
 
 
 @kernel
@@ -53,3 +36,12 @@ def word_sums(values: Doubles, readings: Ints, firsts: Ints, word_count: int) ->
             totals[word] += own[word] if known else 0.0
             counts[word] += known
     return sums
+
+
+@kernel
+def add_rows(values: Floats, groups: Ints, weights: Floats, sums: Floats) -> None:
+    """Add each row of `values`, times its weight, to its group's row of `sums`."""
+    for row in range(len(values)):
+        source, target, weight = values[row], sums[groups[row]], weights[row]
+        for column in range(len(target)):
+            target[column] += weight * source[column]
