@@ -93,8 +93,8 @@ def train(
             borrowed_corpora(part, borrow, replace(settings, reading=reading))
     fitted = chosen.fit(seen)
     settings.reading.notes.deliver(on_note)
-    told = [part.words.in_language(language_of(part, settings.language)) for part in unseen]
-    predicted = predict_with(fitted, seen, chosen, Words.join(told))
+    held_out = [part.words.in_language(language_of(part, settings.language)) for part in unseen]
+    predicted = predict_with(fitted, seen, chosen, Words.join(held_out))
     parts = np.split(predicted, np.cumsum([len(part.words) for part in unseen])[:-1])
     scores = [
         {"corpus": part.name, "split": split, "words": len(values), **_scores(part, values, seen)}
@@ -129,8 +129,8 @@ def predict_with(fitted: BundleParts, data: GazeTable, recipe: Recipe, words: Wo
     with TemporaryDirectory() as scratch:
         bundle = _write(Path(scratch) / "model", fitted, data, recipe, {})
         device: Device = "cpu" if settings.device == "cpu" else "auto"
-        told = words if words.language else words.in_language(settings.language)
-        return Predictor(bundle.folder, device=device, threads=settings.threads).score(told)
+        in_language = words if words.language else words.in_language(settings.language)
+        return Predictor(bundle.folder, device=device, threads=settings.threads).score(in_language)
 
 
 def _write(

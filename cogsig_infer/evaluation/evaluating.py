@@ -95,9 +95,9 @@ def evaluate(
     systems = []
     for predictor in predictors:
         watch = predictor.pipeline.watch()
-        told = watch.detected(recorded.words, recorded.corpus)
+        words = watch.detected(recorded.words, recorded.corpus)
         watch.report(recorded.name, options.notes, list(options.notes.understood))
-        values = model_values(predictor, told, progress, recorded, options.notes)
+        values = model_values(predictor, words, progress, recorded, options.notes)
         systems.append(from_model(predictor, values, recorded, wordings))
     if predictions is not None:
         systems.append(from_table(predictions, recorded, options, prediction_units))

@@ -9,9 +9,9 @@ from cogsig_infer.bundle import Bundle, Manifest
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.format_1 import CHEAP
-from cogsig_infer.inputs.roles import measure_named
+from cogsig_infer.inputs.roles import find_measure
 from cogsig_infer.prediction.student import STUDENT, open_format_1_student, open_student
-from cogsig_infer.tables.columns import find_column, listed
+from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 
@@ -63,7 +63,7 @@ def chosen_measures(manifest: Manifest, asked: str | Sequence[str] | None) -> tu
         return tuple([name for name in every if name in usual] or every)
     chosen = []
     for name in names:
-        if own := find_column(every, name, measure_named(name) or name):
+        if own := find_measure(every, name):
             chosen.append(own)
         elif name == ALL:
             chosen += every

@@ -76,12 +76,12 @@ class Document:
     @cached_property
     def paragraphs(self) -> list[Paragraph]:
         assert self.words.languages is not None
-        told, edges = self.words.languages[self.opens].tolist(), self.edges.tolist()
+        languages, edges = self.words.languages[self.opens].tolist(), self.edges.tolist()
         blocks, shares = self.blocks[self.opens].tolist(), self._right_to_left_shares().tolist()
         return [
             Paragraph(first, stop, Block(block), *_language_and_direction(language, share))
             for first, stop, block, language, share in zip(
-                edges[:-1], edges[1:], blocks, told, shares, strict=True
+                edges[:-1], edges[1:], blocks, languages, shares, strict=True
             )
         ]
 
@@ -97,15 +97,15 @@ class Document:
             return np.asarray(np.divide(*counts))
 
 
-def _language_and_direction(told: str, share: float) -> tuple[str, bool]:
+def _language_and_direction(detected: str, share: float) -> tuple[str, bool]:
     """A paragraph's language, and whether it runs from right to left.
 
     `share` is the part of its words that are in such a script. If that contradicts the language
     that was detected, the script decides the direction, and the language is left open.
     """
-    usual = LANGUAGES[or_unlisted(told)].right_to_left
+    usual = LANGUAGES[or_unlisted(detected)].right_to_left
     is_other = share < _FEWEST_OWN_WORDS if usual else share > 0.5
-    return (UNLISTED, not usual) if is_other else (told, usual)
+    return (UNLISTED, not usual) if is_other else (detected, usual)
 
 
 def _matching(words: Words, pattern: str) -> Flags:

@@ -130,8 +130,8 @@ def _likelier_language(data: GazeTable, assumed: str) -> str | None:
 
     This matters because, with another language's frequencies, every word would look rare.
     """
-    told = LanguageDetector(None, assumed).of_words(data.words).language
-    return None if told in (assumed, UNLISTED) else told
+    detected = LanguageDetector(None, assumed).of_words(data.words).language
+    return None if detected in (assumed, UNLISTED) else detected
 
 
 def as_one(corpora: Sequence[GazeTable], language: str) -> GazeTable:

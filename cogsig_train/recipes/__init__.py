@@ -93,8 +93,8 @@ def _declared(corpora: Sequence[GazeTable]) -> dict[str, Any]:
     known = [one.corpus for one in corpora if one.corpus]
     declared: dict[str, Any] = {}
     if corpora:
-        told = known[0] if known else LanguageDetector().of_words(corpora[0].words)
-        declared["language"] = told.language
+        source = known[0] if known else LanguageDetector().of_words(corpora[0].words)
+        declared["language"] = source.language
     if len(known) == len(corpora) == 1:
         declared["loss"] = known[0].loss
     return declared
