@@ -93,8 +93,8 @@ def train(
             borrowed_corpora(part, borrow, replace(settings, reading=reading))
     fitted = chosen.fit(seen)
     settings.reading.notes.deliver(on_note)
-    held_out = [part.words.in_language(language_of(part, settings.language)) for part in unseen]
-    predicted = predict_with(fitted, seen, chosen, Words.join(held_out))
+    unseen_words = [part.words.in_language(language_of(part, settings.language)) for part in unseen]
+    predicted = predict_with(fitted, seen, chosen, Words.join(unseen_words))
     parts = np.split(predicted, np.cumsum([len(part.words) for part in unseen])[:-1])
     scores = [
         {"corpus": part.name, "split": split, "words": len(values), **_scores(part, values, seen)}
