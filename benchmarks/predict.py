@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from growing_text import sampled_paragraphs, write_tables
 from timing import COGSIG, Run, call, process
 
@@ -28,8 +29,9 @@ from cogsig_infer.text.splitting import split_texts
 from cogsig_kernels.jit import always_compile
 from cogsig_train.data.unlabelled import wikitext_paragraphs
 
-RELEASE = "7f7a0bf"
+RELEASE = "05787c8"
 MIXED = ("en", "de", "fr", "es", "ru", "tr", "ar", "hi", "ko", "zh")
+SHARE_FORMATS = ("csv csv", "jsonl parquet", "parquet parquet")
 SENTENCE = "The keeper climbed the lighthouse stairs at dusk, as she had for nineteen years."
 
 # The floor: read the table as strings, and write it back with five float32 columns.
@@ -49,6 +51,25 @@ words, texts = iter(sentences[:2000]), map(" ".join, sentences[2000:])
 print(call(lambda: predictor.score([next(words)]), repeats=2000))
 print(call(lambda: predictor.score_text(next(texts)), repeats=1000))
 print(call(lambda: predictor.predict(next(texts)), repeats=300))
+"""
+
+# A thread's clock ends with the thread, so each report of progress reads them all.
+THREAD_SHARES = """
+import sys, threading, time
+from cogsig_cli.heap import trimming
+from cogsig_infer import Predictor, predict_files
+predictor, spent = Predictor(threads=8).warm_up(), {}
+def read_clocks(*_):
+    for thread in threading.enumerate():
+        spent[thread] = time.clock_gettime(time.pthread_getcpuclockid(thread.ident))
+small, source, output = sys.argv[1:]
+predict_files(small, output, predictor)  # Loads this route's libraries and kernels.
+total, own = time.process_time(), time.thread_time()
+predict_files(source, output, predictor, progress=trimming(read_clocks))
+total, own = time.process_time() - total, time.thread_time() - own
+del spent[threading.main_thread()]
+[writing] = (seconds for thread, seconds in spent.items() if "background" in thread.name)
+print(own / total, writing / total, max(spent.values()) / total)
 """
 
 
@@ -127,8 +148,33 @@ def large_table(folder: Path, words: int) -> float:
 
 def memory(folder: Path, words: int) -> None:
     table, _ = write_tables(folder, words, texts=False)
-    peak = process(COGSIG, "predict", table, "-o", os.devnull).megabytes
-    report(f"Peak memory, {words:,} words", f"{peak:.0f} MB")
+    two, eight = (
+        process(COGSIG, "predict", table, "-o", os.devnull, "--threads", n).megabytes
+        for n in (2, 8)
+    )
+    further = f"{(eight - two) / 6:.0f} MB for each further thread"
+    report(f"Peak memory on two threads, {words:,} words", f"{two:.0f} MB", further)
+
+
+def thread_shares(folder: Path, words: int) -> None:
+    """What one thread must do alone bounds how much faster more cores can be."""
+    for size in (1000, words):
+        for table in write_tables(folder, size):
+            frame = pl.read_csv(table)
+            frame.write_parquet(table.with_suffix(".parquet"), compression="snappy")
+            frame.write_ndjson(table.with_suffix(".jsonl"))
+        paragraphs = frame["text"].str.join("\n\n").item()
+        table.with_suffix(".txt").write_text(paragraphs, "utf-8")
+    routes = [f"{kind} {pair}" for kind in ("texts", "words") for pair in SHARE_FORMATS]
+    variables = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system"}  # As the command sets it.
+    for kind, source, target in map(str.split, [*routes, "texts txt csv"]):
+        inputs = (folder / f"{kind}_{size}.{source}" for size in (1000, words))
+        command = [sys.executable, "-c", THREAD_SHARES, *inputs, out := folder / f"out.{target}"]
+        own, writing, busiest = map(float, subprocess.check_output(command, env=variables).split())
+        out.unlink()
+        shares = f"reading {own:.0%}, writing {writing:.0%}, the busiest {max(own, busiest):.0%}"
+        ceiling = f"these two allow {1 / max(own, writing):.0f}× one core"
+        report(f"CPU time of each of 8 threads: {kind}, {source} to {target}", shares, ceiling)
 
 
 def languages(folder: Path, words: int) -> None:
@@ -169,7 +215,7 @@ def start_up(folder: Path) -> None:
 
 
 def one_sentence(folder: Path) -> None:
-    """Against the first release, taken from the repository's history."""
+    """Against release 0.2.0, taken from the repository's history."""
     here, release = Path(__file__).resolve().parent, folder / "release"
     release.mkdir()
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=here.parent)
@@ -187,7 +233,7 @@ def one_sentence(folder: Path) -> None:
     before, after = np.median([(seconds(release), seconds(here.parent)) for _ in range(3)], axis=0)
     new = [f"A new sentence, `{name}`" for name in ("score", "score_text", "predict")]
     for what, then, now in zip(new, before, after, strict=True):
-        report(what, f"{now * 1e3:.3f} ms", f"{now / then:.2f}× 0.1.0")
+        report(what, f"{now * 1e3:.3f} ms", f"{now / then:.2f}× 0.2.0")
 
 
 def main(folder: Path, words: int, parts: list[str]) -> None:
@@ -200,6 +246,8 @@ def main(folder: Path, words: int, parts: list[str]) -> None:
             rival = roberta_words_per_second(folder)
             lead = f"cogsig is {ours / rival:,.0f}× as fast"
             report("RoBERTa-base, int8 ONNX", f"{rival:,.0f} words/s", lead)
+    if "threads" in parts:
+        thread_shares(folder, words)
     if "memory" in parts:
         memory(folder, 10 * words)
     if "languages" in parts:
@@ -223,7 +271,10 @@ def fill_caches(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    usual, slow = ["table", "start", "sentence"], ["languages", "memory", "roberta", "train"]
+    usual, slow = (
+        ["table", "threads", "start", "sentence"],
+        ["languages", "memory", "roberta", "train"],
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--words", type=int, default=10_000_000)
     parser.add_argument("--parts", nargs="+", default=usual, choices=[*usual, *slow, "all"])

@@ -5,8 +5,9 @@ double the start-up time of a command.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -14,21 +15,31 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cogsig_infer.errors import CogsigError, half_a_character
-from cogsig_kernels.jit import Bytes, Ints32
+from cogsig_kernels.jit import Bytes, Ints, Ints32
 
-Strings = Any
-"""A `pyarrow.StringArray` without nulls."""
+if TYPE_CHECKING:  # Only pyarrow's stubs say what an array holds.
+    Column = pa.Array[Any]
+    """An Arrow array of any type."""
+    Strings = pa.Array[pa.Scalar[pa.lib.StringType]]
+    """Without nulls."""
+else:
+    Column = Strings = pa.Array
+_arrow_type = cache(pa.from_numpy_dtype)
 
 
 def string_buffers(strings: Strings) -> tuple[Ints32, Bytes]:
     """Offsets and UTF-8 data: string `i` is `data[offsets[i]:offsets[i + 1]]`."""
     _, offsets, data = strings.buffers()
-    return (
-        np.frombuffer(
-            memoryview(offsets).toreadonly(), np.int32, len(strings) + 1, 4 * strings.offset
-        ),
-        np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8),
-    )
+    starts = np.frombuffer(_bytes_of(offsets), np.int32, len(strings) + 1, 4 * strings.offset)
+    return starts, np.frombuffer(_bytes_of(data), np.uint8)
+
+
+def _bytes_of(buffer: pa.Buffer | None) -> memoryview:
+    return memoryview(cast(bytes, buffer or b"")).toreadonly()
+
+
+def to_list(strings: Strings) -> list[str]:
+    return cast(list[str], strings.to_pylist())
 
 
 def character_counts(strings: Strings) -> Ints32:
@@ -47,7 +58,7 @@ def all_digits(strings: Strings) -> bool:
 
 
 def from_buffers(offsets: Ints32, data: Bytes | bytes) -> Strings:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    buffers = [None, pa.py_buffer(offsets.data), pa.py_buffer(cast(bytes, data))]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
@@ -65,24 +76,31 @@ def from_list(strings: Sequence[str]) -> Strings:
     return from_buffers(offsets, data)
 
 
-def to_arrow(numbers: NDArray[Any]) -> Any:
+def joined(strings: Strings, offsets: Ints, between: str) -> Strings:
+    """For each two neighbouring `offsets`, the strings from one up to the other, as one."""
+    lists = pa.ListArray.from_arrays(cast(Any, to_arrow(offsets.astype(np.int32))), strings)
+    return cast(Strings, pc.binary_join(lists, from_list([between])[0]))
+
+
+def to_arrow(numbers: NDArray[Any]) -> Column:
     """A one-dimensional array of numbers or flags as an Arrow array."""
     flags = numbers.dtype == np.bool_
     data = np.packbits(numbers, bitorder="little") if flags else np.ascontiguousarray(numbers)
-    kind = pa.from_numpy_dtype(numbers.dtype)
-    return pa.Array.from_buffers(kind, len(numbers), [None, pa.py_buffer(data)])
+    return pa.Array.from_buffers(
+        _arrow_type(numbers.dtype), len(numbers), [None, pa.py_buffer(data.data)]
+    )
 
 
-def to_numpy(numbers: Any) -> NDArray[Any]:
+def to_numpy(numbers: Column) -> NDArray[Any]:
     """An Arrow array of numbers without nulls as a NumPy array."""
     return np.from_dlpack(numbers)
 
 
-def to_flags(flags: Any) -> NDArray[np.bool_]:
+def to_flags(flags: Column) -> NDArray[np.bool_]:
     """An Arrow array of flags without nulls as a NumPy array."""
     if flags.type != pa.bool_() or flags.null_count:
         raise TypeError("Only flags without nulls can be unpacked.")
-    bits = np.frombuffer(flags.buffers()[1] or b"", np.uint8)
+    bits = np.frombuffer(_bytes_of(flags.buffers()[1]), np.uint8)
     first, skipped = divmod(flags.offset, 8)
     unpacked = np.unpackbits(bits[first:], count=skipped + len(flags), bitorder="little")
     return unpacked[skipped:].view(np.bool_)

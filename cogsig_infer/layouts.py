@@ -10,10 +10,11 @@ from typing import Unpack
 from cogsig_infer.atomic import new_file, refuse_overwriting
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import ids
+from cogsig_infer.inputs.kinds import Kind
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
-from cogsig_infer.inputs.records import text_cells
 from cogsig_infer.inputs.roles import CONDITION, RECORDED, ROLES, Roles
-from cogsig_infer.inputs.sources import Input, Kind, open_source, peeked
+from cogsig_infer.inputs.sources import Input, open_source
+from cogsig_infer.inputs.text_tables import text_cells
 from cogsig_infer.inputs.values import checked_values
 from cogsig_infer.inputs.word_tables import whole_word_table
 from cogsig_infer.notes import Notes
@@ -75,7 +76,7 @@ def describe_layout(
 def _with_first_rows(opened: Input) -> tuple[Input, Chunk]:
     if opened.kind == Kind.MATLAB:
         raise CogsigError(f"{opened.source} is a MATLAB file, which has no columns to lay out.")
-    table, first = peeked(opened.table)
+    table, first = opened.table.peeked()
     return replace(opened, content=replace(opened.roles, table=table)), first
 
 

@@ -1,14 +1,16 @@
 """The one channel for whatever a user should know, though it stops nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from cogsig_infer.errors import BadRow
 
 OnNote = Callable[[str], object]
 OnReject = Callable[[str, int, str], object]
-"""Is given a bad row's source, line and reason."""
+"""Is given a bad row's source, line and reason: by any thread, and in no particular order."""
+Result = TypeVar("Result")
 _PLACES_SHOWN, _RECENT = 3, 16
 
 
@@ -69,6 +71,28 @@ class Notes:
         if self.on_reject is None:
             raise BadRow(f"{source}, {unit} {line}: {reason}")
         self.on_reject(source, int(line), reason)
+
+    def apart(self) -> "Notes":
+        """Empty notes for work that runs beside other work, to be absorbed when its turn comes.
+
+        If both wrote here, the order of the lines would depend on the number of threads.
+        """
+        return Notes(on_reject=self.on_reject)
+
+    def absorb(self, other: "Notes") -> None:
+        for source, facts in other.understood.items():
+            for fact in facts:
+                self.understand(source, fact)
+        for omission in other.left_out:
+            self.omit(**vars(omission))
+        self.add(*other.cautions)
+        self.unused.extend(other.unused)
+
+    def absorbing(self, results: Iterable[tuple[Result, "Notes"]]) -> Iterator[Result]:
+        """The results of workers, each of which comes with the notes that it gave rise to."""
+        for result, notes in results:
+            self.absorb(notes)
+            yield result
 
     @property
     def warnings(self) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cogsig_infer.arrays import Strings, from_list, to_arrow, to_flags
+from cogsig_infer.arrays import Strings, from_list, joined, to_arrow, to_flags, to_list
 from cogsig_infer.errors import CogsigError
 from cogsig_kernels.jit import Flags, Hashes, Ints, Ints32
 
@@ -102,20 +102,16 @@ class Words:
         return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.lengths)
 
     def sentences(self) -> list[list[str]]:
-        words = self.text.to_pylist()
+        words = to_list(self.text)
         return [words[first:stop] for first, stop in pairwise(self.offsets)]
 
     def joined(self, unspaced: Flags | None = None) -> Strings:
         """Each sentence as one string, with a space before each word but the `unspaced` ones."""
         if unspaced is not None and unspaced.any():
             spaces = from_list([" ", ""]).take(to_arrow((unspaced | (self.positions == 0)) * 1))
-            nothing = from_list([""])[0]
-            spaced = pc.binary_join_element_wise(spaces, self.text, nothing)
-            return pc.binary_join(self._lists(spaced), nothing)
-        return pc.binary_join(self._lists(self.text), from_list([" "])[0])
-
-    def _lists(self, values: Strings) -> Any:
-        return pa.ListArray.from_arrays(to_arrow(self.offsets.astype(np.int32)), values)
+            spaced = pc.binary_join_element_wise(spaces, self.text, from_list([""])[0])
+            return joined(spaced, self.offsets, "")
+        return joined(self.text, self.offsets, " ")
 
     def rows_of(self, sentences: Ints) -> Ints:
         """The word rows of the given sentences, in the given order."""

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cogsig_infer.progress import Progress
 
-_REPORTS_PER_TRIM = 16
+_REPORTS_PER_TRIM = 32
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_LARGE_BYTES, _FREE_END_BYTES = 5_500_000, 16_000_000
+_LARGE_BYTES, _FREE_END_BYTES = 16_000_000, 32_000_000
 _CORES_PER_HEAP = 8
 
 
@@ -21,7 +21,8 @@ def trimming(progress: "Progress") -> "Progress":
         return progress
     # By default each thread gets a heap, whose free end is of no use to the others.
     libc.mallopt(_M_ARENA_MAX, 1 + len(os.sched_getaffinity(0)) // _CORES_PER_HEAP)
-    # Left alone, glibc raises this limit until tables that outlive many batches pin down the heap.
+    # A batch's arrays stay under the first limit, so their memory is used again and not asked of
+    # the system anew. Left alone, glibc would move both limits as it goes.
     libc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
     libc.mallopt(_M_TRIM_THRESHOLD, _FREE_END_BYTES)
     reports = count(1)

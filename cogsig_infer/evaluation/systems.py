@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from cogsig_infer.arrays import to_numpy
 from cogsig_infer.bundle import SENTENCES, Bundle
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.roles import described, find_measure, measure_named
 from cogsig_infer.inputs.sources import open_source
-from cogsig_infer.inputs.tokens import joined_rows
+from cogsig_infer.inputs.tokens import Joining
 from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.measures import NATURAL_UNITS, UNKNOWN, declared_units, natural_factor
 from cogsig_infer.notes import Notes
@@ -137,13 +136,10 @@ def model_values(
     """
     shares = None
     if gold and gold.rows:
-        [printed] = joined_rows(iter([replace(gold.rows, words=words)]), notes)
+        rows = replace(gold.rows, words=words)
+        printed = Joining.of(rows, notes).applied(rows, notes)
         words, shares = printed.words, printed.shares
-    batches, parts, done = [WordBatch(words, NO_COLUMNS)], [], 0
-    for values in predictor.pipeline.map_scored(lambda _, values: values, batches):
-        parts.append(values)
-        progress("Scoring words", done := done + len(values), len(words))
-    values = np.concatenate(parts)
+    values = predictor.pipeline.score(words, progress)
     values = shares.of(values, predictor.measures) if shares else values
     return dict(zip(predictor.measures, values.T.astype(float), strict=True))
 

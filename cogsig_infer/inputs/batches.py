@@ -1,110 +1,126 @@
-"""Any input as batches of `Words`, with a row of columns to go out with each word."""
+"""`Batch`: some words of an input, and the rows of output that they are to give."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import to_arrow
-from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.passages import TextStarts
-from cogsig_infer.inputs.sources import Input
-from cogsig_infer.inputs.texts import TEXT_KINDS, TextBatch, text_batches
-from cogsig_infer.inputs.tokens import printed_rows
-from cogsig_infer.inputs.word_tables import holds_regions, note_gaps
+from cogsig_infer.arrays import Column, from_list, to_arrow
+from cogsig_infer.errors import CogsigError, EmptyInput
+from cogsig_infer.notes import Notes
 from cogsig_infer.tables.columns import rename_collisions
+from cogsig_infer.tables.table import common_schema
 from cogsig_infer.text.joining import Shares
-from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Flags, Ints
 
-NO_COLUMNS = pa.RecordBatch.from_arrays([], [])
+Level = Literal["word", "region", "sentence", "text"]
+Context = Literal["sentence", "text"]
 ROW = ""
 """The column with each row's number in its table. No measure can have this name."""
+SOURCE = "source"
 
 
 @dataclass(frozen=True)
-class WordBatch:
+class Request:
+    """Which rows and columns the user wants of a prediction."""
+
+    level: Level = "word"
+    add: tuple[str, ...] = ()
+    """The columns to put after the measures."""
+    separator: str | None = None
+    """What marks regions in a text."""
+    context: Context | None = None
+    """What a language model reads before a word, if surprisal is to be added."""
+    bare: bool = False
+    """Whether to give only `ROW` in place of a word table's own columns, which the caller has."""
+    whole_texts: bool = False
+    """Whether a long text must stay in one batch."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole sentences. A row of output stands for one token or for a group of them.
+
+    A token is a word, unless there are `shares`. A group is a region, a sentence or a text.
+    """
+
     words: Words
-    batch: Any
-    """A `pyarrow.RecordBatch` with a row for each word, or else each token."""
+    labels: pa.RecordBatch
+    """The ids, wording and kept columns of each row of output."""
+    starts: Ints | None = None
+    """The first token of each group. Tokens before the first end an earlier batch's last group."""
     shares: Shares | None = None
     opens_text: Flags | None = None
     """For each sentence, where whole texts are the context of surprisal."""
     surprisal: Doubles | None = None
-    """For each row, once it has been computed."""
+    """For each token, once it has been computed."""
     order: Ints | None = None
     """If a table's rows had to be sorted, where each stood. They go out in their own order."""
 
     @property
-    def words_of_rows(self) -> Words:
+    def tokens(self) -> Words:
         return self.shares.apart(self.words) if self.shares else self.words
 
-    def cut(self, size: int) -> Iterator["WordBatch"]:
+    def cut(self, size: int) -> Iterator["Batch"]:
         """Whole sentences of about `size` words at a time, in one piece or more."""
-        if len(self.words) < 2 * size or self.order is not None:
+        if len(self.words) < 1.5 * size or self.order is not None:
             yield self
             return
         for first, stop in self.words.cuts(size):
-            rows = slice(int(self.words.offsets[first]), int(self.words.offsets[stop]))
-            rows, shares = (
-                self.shares.between(rows.start, rows.stop) if self.shares else (rows, None)
-            )
+            own = slice(int(self.words.offsets[first]), int(self.words.offsets[stop]))
+            own, shares = self.shares.between(own.start, own.stop) if self.shares else (own, None)
+            rows, starts = own, None
+            if self.starts is not None:
+                rows = slice(*self.starts.searchsorted([own.start, own.stop]).tolist())
+                starts = self.starts[rows] - own.start
             opens = None if self.opens_text is None else self.opens_text[first:stop]
-            bits = None if self.surprisal is None else self.surprisal[rows]
-            yield WordBatch(self.words.between(first, stop), self.batch[rows], shares, opens, bits)
+            bits = None if self.surprisal is None else self.surprisal[own]
+            words = self.words.between(first, stop)
+            yield Batch(words, self.labels[rows], starts, shares, opens, bits)
 
 
-def with_columns(batch: Any, columns: Mapping[str, Any]) -> Any:
-    """A record batch with `columns` after its own, which are renamed if they are in the way."""
-    names = [*rename_collisions(batch.schema.names, list(columns)), *columns]
-    return pa.RecordBatch.from_arrays([*batch.columns, *columns.values()], names)
+def with_columns(labels: pa.RecordBatch, columns: Mapping[str, Column]) -> pa.RecordBatch:
+    """With `columns` after its own, which are renamed if they are in the way."""
+    names = [*rename_collisions(labels.schema.names, list(columns)), *columns]
+    return pa.RecordBatch.from_arrays([*labels.columns, *columns.values()], names)
 
 
-def word_batches(
-    opened: Input, detector: LanguageDetector, bare: bool = False
-) -> Iterator[WordBatch]:
-    """One batch or more, so that even an empty input tells its columns.
+def as_one_table(inputs: Iterable[tuple[str, Iterator[Batch]]], notes: Notes) -> Iterator[Batch]:
+    """The batches of several inputs in turn, with a first column that names the input.
 
-    All of a word table's columns are kept. If the batches are to be `bare`, they have only `ROW`.
+    A column's type may widen from one input to the next, as it may within one.
     """
-    if opened.kind in TEXT_KINDS:
-        return (_of_texts(texts, opened) for texts in text_batches(opened, detector))
-    for name in opened.options.keep:
-        opened.table.require(name)
-    return _of_table(opened, detector, bare)
+    first, schema, empty = None, None, None
+    for source, batches in inputs:
+        try:
+            for batch in (replace(one, labels=_with_source(one.labels, source)) for one in batches):
+                if not len(batch.words):  # Without rows, its columns' types are unknown.
+                    empty = empty or batch
+                    continue
+                first, own = first or source, batch.labels.schema
+                if schema is not None and not _fit_together(schema, own):
+                    raise CogsigError(
+                        f"{source} has other columns, or lists of other types, than {first}. "
+                        "Give each an output of its own with -o DIR/"
+                    )
+                schema = own if schema is None else common_schema(schema, own)
+                yield batch
+        except EmptyInput:
+            notes.omit("file", "without rows", source)
+    if schema is None:
+        if empty is None:
+            raise EmptyInput("All of the inputs are empty.")
+        yield empty
 
 
-def text_words(texts: TextBatch, opened: Input) -> WordBatch:
-    """Without any columns."""
-    opens_text = texts.opens_text if opened.options.context == "text" else None
-    return WordBatch(texts.split.words, NO_COLUMNS, opens_text=opens_text)
+def _fit_together(one: pa.Schema, other: pa.Schema) -> bool:
+    return one.names == other.names and common_schema(one, other) == common_schema(other, one)
 
 
-def _of_table(opened: Input, detector: LanguageDetector, bare: bool) -> Iterator[WordBatch]:
-    starts = TextStarts() if opened.options.context == "text" else None
-    for part in printed_rows(opened, detector, () if bare else None):
-        if "region" in opened.roles and holds_regions(part):
-            raise CogsigError(
-                f"{opened.source} has a row for each region, and models are of single words. "
-                "Say --level region, or give a row for each word."
-            )
-        note_gaps(part, opened)
-        batch = (
-            with_columns(NO_COLUMNS, {ROW: to_arrow(part.chunk.rows)}) if bare else part.chunk.batch
-        )
-        opens_text = starts.among(part) if starts else None
-        yield WordBatch(part.words, batch, part.shares, opens_text, order=part.order)
-
-
-def _of_texts(texts: TextBatch, opened: Input) -> WordBatch:
-    split, words = texts.split, texts.split.words
-    columns = {
-        "sentence_id": to_arrow(split.sentence_ids),
-        "word_id": to_arrow(words.positions),
-        "word": words.text,
-        "start": to_arrow(split.starts),
-        "end": to_arrow(split.ends),
-    }
-    return replace(text_words(texts, opened), batch=texts.labels(split.text_of_word, columns))
+def _with_source(labels: pa.RecordBatch, source: str) -> pa.RecordBatch:
+    names = from_list([source]).take(to_arrow(np.zeros(labels.num_rows, np.int32)))
+    labels = labels.rename_columns(rename_collisions(labels.schema.names, [SOURCE]))
+    return labels.add_column(0, SOURCE, names)

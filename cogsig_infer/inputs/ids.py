@@ -10,16 +10,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cogsig_infer.arrays import Strings, all_digits, from_list, string_buffers, to_arrow, to_numpy
+from cogsig_infer.arrays import (
+    Column,
+    Strings,
+    all_digits,
+    from_list,
+    string_buffers,
+    to_arrow,
+    to_list,
+    to_numpy,
+)
 from cogsig_infer.tables import Chunk
+from cogsig_infer.tables.numbers import MISSING as MISSING
 from cogsig_infer.words import END_MARK
 from cogsig_kernels.jit import Flags, Hashes, Ints
 from cogsig_kernels.order import extend_keys
 
 Codes = NDArray[np.signedinteger[Any]]
 """Whole numbers, in as few bytes as they need."""
-MISSING = ("", ".", "NA")
-"""How an id is left out by a spreadsheet, by Data Viewer and by R."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -31,10 +39,10 @@ class Coded:
     values: list[str]
 
     @staticmethod
-    def of(cells: Strings) -> "Coded":
+    def of(cells: Column) -> "Coded":
         """Cells that differ only in padding are one value."""
-        coded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
-        values = [cell.strip().removesuffix(END_MARK) for cell in coded.dictionary.to_pylist()]
+        coded = cells if isinstance(cells, pa.DictionaryArray) else cells.dictionary_encode()
+        values = [cell.strip().removesuffix(END_MARK) for cell in to_list(coded.dictionary)]
         return Coded(to_numpy(coded.indices), values).respelt(values)
 
     def respelt(self, values: Sequence[str]) -> "Coded":
@@ -86,17 +94,18 @@ def plain_ids(cells: Strings) -> Strings:
 
 def labels(chunk: Chunk, name: str) -> Coded:
     """A column of words, or of any other text."""
-    return Coded.of(chunk.batch[name] if chunk.is_coded(name) else chunk.strings(name))
+    return Coded.of(chunk.coded(name) or chunk.strings(name))
 
 
 def id_labels(chunk: Chunk, name: str) -> Coded:
     coded = labels(chunk, name)
-    return coded.respelt(plain_ids(from_list(coded.values)).to_pylist())
+    return coded.respelt(to_list(plain_ids(from_list(coded.values))))
 
 
 def are_whole_numbers(chunk: Chunk, name: str) -> bool:
     """Most ids are, and then need no closer look."""
-    return all_digits(chunk.batch[name].dictionary if chunk.is_coded(name) else chunk.strings(name))
+    column = chunk.coded(name)
+    return all_digits(chunk.strings(name) if column is None else column.dictionary)
 
 
 def hashed(cells: Strings) -> Hashes:
@@ -107,9 +116,8 @@ def hashed(cells: Strings) -> Hashes:
 
 def id_hashes(chunk: Chunk, name: str) -> Hashes:
     """Unlike the codes of `id_labels`, these mean the same in every chunk of a file."""
-    if not chunk.is_coded(name):
+    if (column := chunk.coded(name)) is None:
         return hashed(plain_ids(chunk.strings(name)))
-    column = chunk.batch[name]
     return hashed(plain_ids(column.dictionary)).take(to_numpy(column.indices))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cogsig_infer.arrays import from_list, to_arrow
+from cogsig_infer.arrays import from_list, to_arrow, to_list
 from cogsig_infer.corpora import CORPORA, corpus_files
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.roles import header_names
@@ -124,7 +124,7 @@ def _hindi_means(files: Sequence[Path]) -> WordColumns:
     )
     ids, firsts, places = _distinct_places(experiment, chunk.numbers("item"), chunk.numbers("roi"))
     # In three cells a quote swallowed the source's next rows, whose words have no recordings.
-    cells = chunk.strings("word_lex").take(to_arrow(firsts)).to_pylist()
+    cells = to_list(chunk.strings("word_lex").take(to_arrow(firsts)))
     return {
         "sentence_id": _distinct_places(*ids.T[:-1])[2],
         "word_id": ids[:, -1],
@@ -141,7 +141,7 @@ def _means_table(name: str, columns: WordColumns) -> Table:
 def _in_own_units(table: Table, rescaled: Mapping[str, tuple[float, float]]) -> Table:
     """Undo a publisher's rescaling, given each measure's factor and offset."""
     chunk = table.whole()
-    columns = {name: chunk.batch[name] for name in table.names}
+    columns: WordColumns = {name: chunk.batch[name] for name in table.names}
     for measure, (factor, offset) in rescaled.items():
         columns[measure] = (chunk.numbers(measure) * factor + offset).round(_DECIMALS)
     return _means_table(table.source, columns)

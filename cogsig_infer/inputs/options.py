@@ -5,17 +5,17 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 import msgspec
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.roles import Columns, Named, checked_columns, role_named
 from cogsig_infer.notes import Notes
+from cogsig_infer.parallel import NO_WORKERS, Workers
 from cogsig_infer.tables import Source
 from cogsig_infer.text.markup.choosing import Markup, checked_markup
 
-Context = Literal["sentence", "text"]
 Where = str | Sequence[str] | Mapping[str, Any]
 """Filters as `--where` takes them, such as `eye=R`; or the value, or values, to keep by column."""
 
@@ -112,18 +112,14 @@ class ReadOptions:
     as_recorded: bool = False
     keep: Sequence[str] = ()
     """Columns to carry into the output."""
-    separator: str | None = None
-    """What marks regions in a text."""
-    context: Context | None = None
-    """What a language model reads before a word, where surprisal is wanted."""
     language: str | None = None
     """The text's, if the user gave it. Its rules tell where sentences end."""
+    workers: Workers = field(default=NO_WORKERS, repr=False)
+    """The threads that parse, split and score."""
     notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", _listed(self.keep))
-        if self.separator is not None and not self.separator.strip(" "):
-            raise CogsigError("--regions needs a separator other than a space, such as / or |.")
         if self.max_left_out is not None and not 0 <= self.max_left_out <= 1:
             raise CogsigError(f"--max-left-out is a share from 0 to 1, not {self.max_left_out:g}.")
 

@@ -1,73 +1,53 @@
-"""Any input, grouped into the regions that a separator, a column or its own rows mark."""
+"""The regions of a stimulus, as a separator, a column or a table's own rows mark them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Strings, from_list, to_arrow, to_flags
+from cogsig_infer.arrays import Strings, from_list, to_flags
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import ids
-from cogsig_infer.inputs.batches import NO_COLUMNS, WordBatch, text_words, with_columns
-from cogsig_infer.inputs.passages import TextStarts
-from cogsig_infer.inputs.sources import Input, Kind, peeked
-from cogsig_infer.inputs.texts import TEXT_KINDS, TextBatch, text_batches
-from cogsig_infer.inputs.tokens import printed_rows
-from cogsig_infer.inputs.word_tables import WordRows, note_gaps
+from cogsig_infer.inputs.batches import Batch, with_columns
+from cogsig_infer.inputs.kinds import Kind
+from cogsig_infer.inputs.sources import Input
+from cogsig_infer.inputs.texts import TEXT_KINDS
+from cogsig_infer.inputs.word_tables import WordRows
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import Chunk, PlainText
-from cogsig_infer.text.joining import in_sentences, join_tokens
+from cogsig_infer.text.joining import Shares, in_sentences, join_tokens
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
-from cogsig_infer.words import Words
+from cogsig_infer.words import STOPS, Words
 from cogsig_kernels.jit import Flags, Ints
 
 REGION = "region"
 _OPENING_ITEMS = 500
-_ENDS_SENTENCE = re.compile(r"[.!?…。！？؟।][\"'”’»“)\]」』\s]*$")
+_ENDS_SENTENCE = re.compile(rf"[{STOPS}][\"'”’»“)\]」』\s]*$")
 _LINES_JOINED = (
     "{} has lines that end no sentence, and each was read with the next. If they are items of "
     "their own, put blank lines between them."
 )
-_NOT_MARKED = (
+NOT_MARKED = (
     "{} marks no regions. Give the separator in its texts with --regions, or the column that "
     "names each word's region with --column region=NAME."
 )
 
 
-@dataclass(frozen=True)
-class Regions:
-    """Whole regions."""
-
-    rows: WordBatch
-    """Their words, or tokens, without any columns."""
-    firsts: Ints
-    """The first of the rows of each region."""
-    labels: Any
-    """A `pyarrow.RecordBatch` with each region's ids, kept columns and wording."""
-
-    @property
-    def words(self) -> Words:
-        return self.rows.words
-
-
-def input_regions(opened: Input, detector: LanguageDetector) -> Iterator[Regions]:
-    """One batch or more, so that even an empty input tells its columns."""
-    if opened.options.separator is not None:
-        return _of_texts(opened, detector, opened.options.separator)
-    if opened.kind == Kind.TEXT_TABLE and REGION in opened.roles:
-        return _of_table(_as_word_table(opened), detector, a_row_each=True)
-    if opened.kind in TEXT_KINDS:
-        raise CogsigError(_NOT_MARKED.format(opened.source))
-    return _of_table(opened, detector, a_row_each=REGION not in opened.roles)
-
-
-def _of_texts(opened: Input, detector: LanguageDetector, separator: str) -> Iterator[Regions]:
+def for_regions(
+    opened: Input, detector: LanguageDetector, separator: str | None
+) -> tuple[Input, LanguageDetector, bool]:
+    """An input as texts with separators or as a word table, and whether each row is a region."""
+    if separator is None:
+        if opened.kind not in TEXT_KINDS:
+            return opened, detector, REGION not in opened.roles
+        if opened.kind == Kind.TEXT_TABLE and REGION in opened.roles:
+            return _as_word_table(opened), detector, True
+        raise CogsigError(NOT_MARKED.format(opened.source))
     if opened.kind not in TEXT_KINDS:
         raise CogsigError(
             f"{opened.source} has a row for each word or region, so leave out --regions. "
@@ -81,13 +61,7 @@ def _of_texts(opened: Input, detector: LanguageDetector, separator: str) -> Iter
             detector, given=str(language), documents=Counter()
         )  # It is one document.
         opened = replace(opened, kind=Kind.TEXTS, content=chain(opening, items))
-    words, marked = 0, False
-    for texts in text_batches(opened, detector):
-        assert texts.split.regions is not None
-        words, marked = words + len(texts.split.words), marked or bool(texts.split.regions.any())
-        yield _separated(texts, texts.split.regions, opened)
-    if words and not marked:
-        raise CogsigError(f"{opened.source} has no {separator!r} before a word. Check --regions.")
+    return opened, detector, False
 
 
 def _items(text: PlainText, separator: str, notes: Notes) -> Iterator[str]:
@@ -105,26 +79,16 @@ def _items(text: PlainText, separator: str, notes: Notes) -> Iterator[str]:
                 item = []
 
 
-def _separated(texts: TextBatch, numbers: Ints, opened: Input) -> Regions:
-    split = texts.split
-    opens = (np.diff(numbers, prepend=-1) != 0) | (np.diff(split.text_of_word, prepend=-1) != 0)
-    firsts, lasts = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
-    places = {REGION: numbers[firsts], "start": split.starts[firsts], "end": split.ends[lasts]}
-    columns = {name: to_arrow(own) for name, own in places.items()}
-    labels = texts.labels(split.text_of_word[firsts], columns)
-    wording = _wording(split.words.text, firsts, split.starts == np.roll(split.ends, 1))
-    return Regions(text_words(texts, opened), firsts, with_columns(labels, {"text": wording}))
-
-
-def _wording(words: Strings, firsts: Ints, unspaced: Flags | None = None) -> Strings:
-    return Words(words, np.append(firsts, len(words))).joined(unspaced)
+def wording(words: Strings, starts: Ints, unspaced: Flags | None = None) -> Strings:
+    """The words of each group, as one string."""
+    return Words(words, np.append(starts, len(words))).joined(unspaced)
 
 
 def _as_word_table(opened: Input) -> Input:
     """A table whose `text` is a region's, so that its rows are read together as sentences."""
     roles = opened.roles
     text, region = roles.require("text"), roles.require(REGION)
-    table, first = peeked(roles.table)
+    table, first = roles.table.peeked()
     named = {**roles.named, "word": (text,)}
     if "word_id" not in roles and pc.all(pc.ascii_is_decimal(first.strings(region))).as_py():
         named["word_id"] = (region,)  # Where the numbers start again, so does a sentence.
@@ -140,44 +104,33 @@ def _as_word_table(opened: Input) -> Input:
     return replace(opened, kind=Kind.WORD_TABLE, content=content)
 
 
-def _of_table(opened: Input, detector: LanguageDetector, a_row_each: bool) -> Iterator[Regions]:
-    """Where the regions have `a_row_each`, those rows come back whole."""
-    kept = [opened.table.require(name) for name in opened.options.keep]
-    region = opened.roles.get(REGION)
-    own = [*filter(None, [opened.roles.get("condition"), region]), *kept]
-    text_starts, has_phrases = TextStarts(), region is not None
-    for part in printed_rows(opened, detector, None if a_row_each else own):
-        note_gaps(part, opened)
-        words, row_of_word = _words_of(part, a_row_each)
-        if opened.options.context == "text":
-            openings = part.words_of_rows.offsets[:-1][text_starts.among(part)]
-            texts = np.searchsorted(
-                openings, row_of_word[words.words_of_rows.offsets[:-1]], "right"
-            )
-            words = replace(words, opens_text=np.diff(texts, prepend=0) > 0)
-        opens = np.full(len(part.chunk), a_row_each)
-        if region and not a_row_each:
-            opens |= ids.changes(ids.id_hashes(part.chunk, region))
-            opens[part.words_of_rows.offsets[:-1][part.opens_run]] = True
-        firsts = np.flatnonzero(np.diff(np.cumsum(opens)[row_of_word], prepend=-1))
-        if empty := int(opens.sum()) - len(firsts):
-            opened.options.notes.omit(REGION, "without words", opened.source, empty)
-        labels = part.chunk.batch.take(to_arrow(row_of_word[firsts]))
-        if not a_row_each:
-            names = list(dict.fromkeys([*(part.roles.key or part.roles.all("word_id")), *own]))
-            wording = _wording(words.words_of_rows.text, firsts)
-            labels = with_columns(labels.select(names), {"text": wording})
-        has_phrases = has_phrases or len(firsts) < len(row_of_word)
-        if len(firsts) and not has_phrases:
-            raise CogsigError(_NOT_MARKED.format(opened.source))
-        yield Regions(words, firsts, labels)
+def regions_of(
+    part: WordRows, kept: list[str] | None, opens_text: Flags | None, notes: Notes
+) -> Batch:
+    """A column marks the regions, which get the `kept` columns. Without those, each row is one."""
+    words, shares, row_of_token = _single_words(part, a_row_each=kept is None)
+    tokens, firsts = shares.apart(words) if shares else words, part.tokens.offsets[:-1]
+    if opens_text is not None:
+        texts = np.searchsorted(firsts[opens_text], row_of_token[tokens.offsets[:-1]], "right")
+        opens_text = np.diff(texts, prepend=0) > 0
+    opens = np.ones(len(part.chunk), bool)
+    if kept is not None:
+        opens = ids.changes(ids.id_hashes(part.chunk, part.roles.require(REGION)))
+        opens[firsts[part.opens_run]] = True
+    starts = np.flatnonzero(np.diff(np.cumsum(opens)[row_of_token], prepend=-1))
+    notes.omit(REGION, "without words", part.chunk.source, int(opens.sum()) - len(starts))
+    labels = part.chunk.take(row_of_token[starts]).batch
+    if kept is not None:
+        names = list(dict.fromkeys([*(part.roles.key or part.roles.all("word_id")), *kept]))
+        labels = with_columns(labels.select(names), {"text": wording(tokens.text, starts)})
+    return Batch(words, labels, starts, shares, opens_text)
 
 
-def _words_of(part: WordRows, a_row_each: bool) -> tuple[WordBatch, Ints]:
-    """Rows may hold several words. Gives them one by one, and the row that each comes from."""
-    cells = part.words_of_rows
+def _single_words(part: WordRows, a_row_each: bool) -> tuple[Words, Shares | None, Ints]:
+    """Rows may hold several words. Gives them one by one, and the row of each token."""
+    cells = part.tokens
     if not (a_row_each or to_flags(pc.match_substring_regex(cells.text, r"[\s\pZ]")).any()):
-        return WordBatch(part.words, NO_COLUMNS, part.shares), np.arange(len(cells))
+        return part.words, part.shares, np.arange(len(cells))
     split = split_texts(cells.text, LanguageDetector(cells.language), in_words=not a_row_each)
     runs = np.append(cells.offsets[:-1][part.opens_run], len(cells))
     words = Words(split.words.text, np.unique(np.searchsorted(split.text_of_word, runs)))
@@ -186,4 +139,4 @@ def _words_of(part: WordRows, a_row_each: bool) -> tuple[WordBatch, Ints]:
         words, shares = join_tokens(words)
     if "sentence_id" not in part.roles:
         words, _ = in_sentences(words, shares)
-    return WordBatch(words, NO_COLUMNS, shares), split.text_of_word
+    return words, shares, split.text_of_word

@@ -167,11 +167,11 @@ def _cuts_sentences(chunk: Chunk, without: Roles, name: str) -> bool:
         return False
     if without.duration:
         # A new trial takes the eyes back to the start of a text.
-        words = chunk.numbers_or_nan(without.require("word_id"))
-        places = ids.grouped(ids.key_hashes(chunk, without.key), words)
+        numbers = chunk.numbers_or_nan(without.require("word_id"))
+        places = ids.grouped(ids.key_hashes(chunk, without.key), numbers)
         if name in groups and ids.distinct_rows(places, cells.codes) > ids.distinct_rows(places):
             return False  # It is no property of the fixated word, so it divides the trial.
-        return bool(np.mean(~(words[rows] <= words[rows - 1] / 2)) > 0.5 and without.trial_key)
+        return bool(np.mean(~(numbers[rows] <= numbers[rows - 1] / 2)) > 0.5 and without.trial_key)
     words = chunk.strings(without.require("word"))
     goes_on = doubts.in_mid_sentence(words, rows)
     if without.place:

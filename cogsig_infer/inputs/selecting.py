@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import from_list, string_buffers, to_arrow
+from cogsig_infer.arrays import Column, from_list, string_buffers, to_arrow, to_list
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.ids import id_columns, id_labels, key_hashes, plain_ids
 from cogsig_infer.inputs.options import Filter
@@ -35,7 +35,7 @@ def filled_down(roles: Roles, where: Sequence[Filter], notes: Notes) -> Table:
     labels = [*roles.groups.values(), *(table.require(one.column) for one in where)]
 
     def read(places: list[int]) -> Iterator[Chunk]:
-        last: dict[str, pa.Array] = {}
+        last: dict[str, Column] = {}
         for number, chunk in enumerate(table.read(places)):
             if number == 0 and len(chunk):
                 merged = [name for name in ids if _heads_its_rows(chunk, name)]
@@ -125,5 +125,4 @@ def _divided(chunk: Chunk, roles: Roles, matching: Flags) -> set[str]:
 def _spellings(one: Filter) -> list[str]:
     """Its values as `id_labels` spells them. The commas between them may be part of one value."""
     values = [*one.values, ",".join(one.values), *(_FLAGS.get(v, v) for v in one.values)]
-    spellings: list[str] = plain_ids(from_list(values)).to_pylist()
-    return spellings
+    return to_list(plain_ids(from_list(values)))

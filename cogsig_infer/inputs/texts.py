@@ -1,20 +1,24 @@
 """Running text, strings and text tables, as batches of split texts with their ids."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow
+from cogsig_infer.arrays import Column, Strings, from_list, string_buffers, to_arrow, to_flags
 from cogsig_infer.errors import BadTexts
-from cogsig_infer.inputs.bad_bytes import listing_bad_lines, sound_sentences
+from cogsig_infer.inputs.kinds import Kind
 from cogsig_infer.inputs.options import ReadOptions
-from cogsig_infer.inputs.records import Cells, TextCells, text_cells
-from cogsig_infer.inputs.sources import Input, Kind
+from cogsig_infer.inputs.sources import Input
+from cogsig_infer.inputs.text_tables import TextCells, text_cells
+from cogsig_infer.notes import Notes
+from cogsig_infer.parallel import LIGHT, Item, Result
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.columns import rename_collisions
+from cogsig_infer.tables.decoding import BAD_BYTES, NOT_TEXT
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.separators import split_regions
@@ -30,13 +34,8 @@ _BATCH_CHARACTERS, _BATCH_TEXTS = 400_000, 16_384
 @dataclass(frozen=True)
 class TextBatch:
     split: SplitText
-    texts_before: int = 0
-    ids: Cells | None = None
-    """Each text's own id. Without one, texts are numbered."""
-    kept: Mapping[str, Cells] = field(default_factory=dict)
-    """The user's columns, with a cell for each text."""
-    fields: Cells | None = None
-    """Where in its row each text is, if a row may hold several."""
+    cells: TextCells | None = None
+    """The texts' ids and other columns. Without these, texts are numbered."""
     opens: Flags | None = None
     """Which sentences open a text, if not those that are numbered 0."""
 
@@ -46,92 +45,135 @@ class TextBatch:
         firsts = self.split.words.offsets[:-1]
         return self.split.sentence_ids[firsts] == 0 if self.opens is None else self.opens
 
-    def labels(self, texts: Ints, columns: Mapping[str, Any]) -> Any:
-        """A record batch with a row for each of `texts`: its id, `columns`, and the kept ones."""
-        ids = to_arrow(texts + self.texts_before) if self.ids is None else self.ids.of(texts)
-        fields = {} if self.fields is None else {FIELD: self.fields.of(texts)}
+    def labels(self, texts: Ints, columns: Mapping[str, Column]) -> pa.RecordBatch:
+        """A row for each of `texts`: its id, `columns`, and the kept ones."""
+        if (cells := self.cells) is None:
+            return pa.record_batch({TEXT_ID: to_arrow(texts), **columns})
+        fields = {} if cells.fields is None else {FIELD: cells.fields.of(texts)}
+        ids = to_arrow(cells.numbers[texts]) if cells.ids is None else cells.ids.of(texts)
         own = {TEXT_ID: ids, **fields, **columns}
         return pa.RecordBatch.from_arrays(
-            [*own.values(), *(cells.of(texts) for cells in self.kept.values())],
-            [*own, *rename_collisions(list(self.kept), list(own))],
+            [*own.values(), *(kept.of(texts) for kept in cells.kept.values())],
+            [*own, *rename_collisions(list(cells.kept), list(own))],
         )
 
 
-def text_batches(opened: Input, detector: LanguageDetector) -> Iterator[TextBatch]:
-    """One batch or more, so that even an empty input tells its columns."""
-    if opened.kind == Kind.TEXT_TABLE:
-        return _of_table(opened, detector)
-    if isinstance(opened.content, PlainText):
-        return _of_document(opened.content, opened.options, detector)
-    assert isinstance(opened.content, Iterable)
-    return _of_strings(opened.content, opened, detector)
+def text_batches(
+    opened: Input, detector: LanguageDetector, separator: str | None = None
+) -> Iterator[TextBatch]:
+    """One batch or more, so that even an empty input tells its columns.
+
+    Workers split the texts, into regions too if there is a `separator`.
+    """
+    content, options = opened.content, opened.options
+    if isinstance(content, PlainText):
+        return _of_document(content, options, detector)
+
+    def split(cells: TextCells, own: LanguageDetector, notes: Notes) -> TextBatch:
+        if cells.fields is not None:  # A row is one document, however many texts it holds.
+            own = replace(own, document_of_text=cells.rows)
+        return TextBatch(_split(cells, opened, own, separator, notes), cells)
+
+    blocks = _of_strings(content) if isinstance(content, Iterable) else text_cells(opened)
+    return chain.from_iterable(map(_narrowed, on_workers(split, blocks, detector, options)))
+
+
+def on_workers(
+    step: Callable[[Item, LanguageDetector, Notes], Result],
+    blocks: Iterable[Item],
+    detector: LanguageDetector,
+    options: ReadOptions,
+) -> Iterator[Result]:
+    """Take a `step` for each block. What it detects and notes is gathered in the blocks' order."""
+
+    def apart(block: Item) -> tuple[Result, LanguageDetector, Notes]:
+        own, notes = LanguageDetector(detector.given, detector.first), options.notes.apart()
+        return step(block, own, notes), own, notes
+
+    gathered = options.notes.apart()  # Earlier steps run ahead, and their notes come first.
+    for result, own, notes in options.workers.map(apart, blocks, LIGHT):
+        detector.documents.update(own.documents)
+        detector.strays.update(own.strays | detector.strays)
+        gathered.absorb(notes)
+        yield result
+    options.notes.absorb(gathered)
+
+
+def _of_strings(texts: Iterable[str]) -> Iterator[TextCells]:
+    def cells() -> TextCells:
+        numbers = np.arange(before, before + len(held))
+        return TextCells(None, from_list(held), numbers, numbers)
+
+    held, size, before = list[str](), 0, 0
+    for text in texts:
+        if size >= _BATCH_CHARACTERS or len(held) >= _BATCH_TEXTS:
+            yield cells()
+            held, size, before = [], 0, before + len(held)
+        held.append(text)
+        size += len(text) if isinstance(text, str) else 0
+    yield cells()
+
+
+def _split(
+    cells: TextCells, opened: Input, detector: LanguageDetector, separator: str | None, notes: Notes
+) -> SplitText:
+    def split(texts: Strings) -> SplitText:
+        found = split_cells(texts, opened.options.markup, detector, tried := Notes(), opened.source)
+        notes.absorb(tried)  # Only now, or a second try would count what is left out twice.
+        return found
+
+    try:
+        return split_regions(cells.texts, separator, split) if separator else split(cells.texts)
+    except BadTexts as error:
+        rows = np.unique(cells.rows[error.rows])
+        if cells.chunk is None:
+            raise BadTexts(rows.tolist(), error.reason) from None
+        for line in cells.chunk.rows[rows]:
+            notes.reject(cells.chunk.source, line, error.reason, "row")
+        detector.documents.clear()
+        return _split(cells.without(rows), opened, detector, separator, notes)
+
+
+def _narrowed(texts: TextBatch) -> Iterator[TextBatch]:
+    """A long cell, repeated for each of its row's words, must not fill the memory."""
+    assert texts.cells is not None
+    split, columns = texts.split, (texts.cells.ids, *texts.cells.kept.values())
+    size = _KEPT_BYTES // (sum(_widest(cells.values) for cells in columns if cells) + 1) + 1
+    if len(split.words) < 2 * size or split.regions is not None:
+        return iter([texts])
+    return (replace(texts, split=split.between(*cut)) for cut in split.words.cuts(size))
+
+
+def _widest(column: Column) -> int:
+    if column.type in (pa.string(), pa.large_string()):
+        return int(np.diff(string_buffers(column.cast(pa.string()))[0]).max(initial=0))
+    return column.nbytes // max(len(column), 1)
 
 
 def _of_document(
     text: PlainText, options: ReadOptions, detector: LanguageDetector
 ) -> Iterator[TextBatch]:
-    notes = options.notes
-    if not notes.on_reject:
-        return map(TextBatch, split_document(text, options.markup, detector, notes))
-    splits = split_document(listing_bad_lines(text, notes), options.markup, detector, notes)
-    return (TextBatch(split, opens=opens) for split, opens in sound_sentences(splits))
+    """If the user lets bad rows pass, sentences with bytes that do not fit are left out."""
+    notes, paragraph = options.notes, -1
+    if notes.on_reject:
+        text = replace(text, blocks=_listing_bad_lines(text, notes))
+    for split in split_document(text, options.markup, detector, notes):
+        if (
+            notes.on_reject
+            and (bad := to_flags(pc.match_substring(split.words.text, BAD_BYTES))).any()
+        ):
+            split = split.filter(~np.logical_or.reduceat(bad, split.words.offsets[:-1]))
+        paragraphs = np.append(paragraph, split.text_of_word[split.words.offsets[:-1]])
+        paragraph = paragraphs[-1]
+        yield TextBatch(split, opens=np.diff(paragraphs) > 0)
 
 
-def _of_strings(
-    texts: Iterable[str], opened: Input, detector: LanguageDetector
-) -> Iterator[TextBatch]:
-    batch, size, before = [], 0, 0
-    for text in texts:
-        batch.append(text)
-        size += len(text) if isinstance(text, str) else 0
-        if size >= _BATCH_CHARACTERS or len(batch) >= _BATCH_TEXTS:
-            yield _of_list(batch, before, opened, detector)
-            batch, size, before = [], 0, before + len(batch)
-    yield _of_list(batch, before, opened, detector)
-
-
-def _of_list(texts: list[str], before: int, opened: Input, detector: LanguageDetector) -> TextBatch:
-    try:
-        return TextBatch(_split(from_list(texts), opened, detector), before)
-    except BadTexts as error:
-        raise BadTexts([before + row for row in error.rows], error.reason) from None
-
-
-def _of_table(opened: Input, detector: LanguageDetector) -> Iterator[TextBatch]:
-    for cells in text_cells(opened):
-        split = _of_cells(cells, opened, detector)
-        whole = TextBatch(split, 0, cells.ids, cells.kept, cells.fields)
-        # A long cell, repeated for each of its row's words, must not fill the memory.
-        widths = (_widest(column.values) for column in (cells.ids, *cells.kept.values()))
-        size = _KEPT_BYTES // (sum(widths) + 1) + 1
-        if len(split.words) < 2 * size or split.regions is not None:
-            yield whole
-        else:
-            yield from (replace(whole, split=split.between(*at)) for at in split.words.cuts(size))
-
-
-def _of_cells(cells: TextCells, opened: Input, detector: LanguageDetector) -> SplitText:
-    """A row is a document, however many texts it holds."""
-    by_row = detector if cells.fields is None else replace(detector, document_of_text=cells.rows)
-    try:
-        return _split(cells.texts, opened, by_row)
-    except BadTexts as error:
-        rows = np.unique(cells.rows[error.rows])
-        for line in cells.chunk.rows[rows]:
-            opened.options.notes.reject(cells.chunk.source, line, error.reason, "row")
-        return _of_cells(cells.without(rows), opened, detector)
-
-
-def _split(texts: Strings, opened: Input, detector: LanguageDetector) -> SplitText:
-    options = opened.options
-
-    def split(cells: Strings) -> SplitText:
-        return split_cells(cells, options.markup, detector, options.notes, opened.source)
-
-    return split_regions(texts, options.separator, split) if options.separator else split(texts)
-
-
-def _widest(column: Any) -> int:
-    if column.type in (pa.string(), pa.large_string()):
-        return int(np.diff(string_buffers(column.cast(pa.string()))[0]).max(initial=0))
-    return int(column.nbytes // max(len(column), 1))
+def _listing_bad_lines(text: PlainText, notes: Notes) -> Iterator[str]:
+    line, listed = 1, 0
+    for block in text.blocks:
+        *before_each, rest = block.split(BAD_BYTES)
+        for stretch in before_each:
+            if (line := line + stretch.count("\n")) > listed:
+                notes.reject(text.source, listed := line, NOT_TEXT)
+        line += rest.count("\n")
+        yield block

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import string_buffers, to_arrow, to_numpy
+from cogsig_infer.arrays import Column, string_buffers, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.roles import Roles
 from cogsig_infer.notes import Notes
@@ -66,7 +65,7 @@ def token_rows(roles: Roles, tokens: str, keep: Sequence[str], notes: Notes) -> 
     return Roles(expanded, {name: (name,) for name in _OWN}, ignored=tuple(names[OWN_COLUMNS:]))
 
 
-def _lengths(lists: Any) -> Ints:
+def _lengths(lists: Column) -> Ints:
     return np.bincount(to_numpy(pc.list_parent_indices(lists)), minlength=len(lists))
 
 
@@ -77,7 +76,7 @@ def _runs_along(chunk: Chunk, name: str, lengths: Ints) -> bool:
 
 
 def _refuse_texts(chunk: Chunk, name: str) -> None:
-    items = chunk.batch[name].flatten().cast(pa.string())
+    items = pc.list_flatten(chunk.batch[name]).cast(pa.string())
     is_long = (pc.mean(pc.utf8_length(items)).as_py() or 0) > _LONGEST_TOKEN
     if is_long or (pc.mean(pc.count_substring(items, " ")).as_py() or 0) >= 1:
         raise CogsigError(
@@ -93,11 +92,11 @@ def _expanded(
     columns = [
         to_arrow(numbers[rows]),
         to_arrow(np.arange(len(rows)) - offsets_of(lengths)[rows]),
-        chunk.batch[tokens].flatten().cast(pa.string()),
+        pc.list_flatten(chunk.batch[tokens]).cast(pa.string()),
     ]
     for name in carried:
         cells = chunk.batch[name]
-        columns.append(cells.flatten() if name in parallel else cells.take(to_arrow(rows)))
+        columns.append(pc.list_flatten(cells) if name in parallel else cells.take(to_arrow(rows)))
     batch = pa.RecordBatch.from_arrays(columns, [str(place) for place in range(len(columns))])
     expanded = Chunk(chunk.source, batch, chunk.rows[rows])
     # Tokenisers give line breaks and empty strings too. `word_id` still counts them.

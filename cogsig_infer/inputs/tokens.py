@@ -1,20 +1,19 @@
 """Word tables whose rows are a treebank's tokens, as the words that were printed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
 
 from cogsig_infer.arrays import from_list, to_flags
-from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.sources import Input
+from cogsig_infer.inputs.texts import on_workers
 from cogsig_infer.inputs.word_tables import WordRows, word_rows
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.conll import PRINTED_FORM, SPACE_AFTER
-from cogsig_infer.tables.json_lines import LATE_KEY
 from cogsig_infer.text.joining import (
     Shares,
     are_split,
@@ -38,66 +37,76 @@ _YES, _NO = ["true", "yes", "1"], ["false", "no", "0"]
 
 
 def printed_rows(
-    opened: Input, detector: LanguageDetector, only: Sequence[str] | None = None
-) -> Iterator[WordRows]:
-    """As `word_rows`, with the language detected and any split tokens joined."""
-    if opened.from_lists:
-        yield from _of_lists(opened, detector, only)
-        return
-    if only is not None:
-        only = [*only, *(n for n in (SPACE_AFTER, PRINTED_FORM) if n in opened.table.names)]
-    notes, earlier = opened.options.notes, len(opened.options.notes.left_out)
-    for part in joined_rows(detector.along(word_rows(opened, only)), notes):
-        late = [one.where for one in notes.left_out[earlier:] if one.reason == LATE_KEY]
-        if late and only is None:  # All columns are to go to the output, which would lack this one.
-            raise CogsigError(f"{late[0]} is a key {LATE_KEY}. Give it to line 1 too, as null.")
-        yield part
-
-
-def _of_lists(
     opened: Input, detector: LanguageDetector, only: Sequence[str] | None
 ) -> Iterator[WordRows]:
-    for part in word_rows(opened, only):
-        words, shares = join_lists(part.words.text, _runs(part), detector)
-        if len(words) < np.count_nonzero(shares.fractions):
-            opened.options.notes.add(_JOINED.format(opened.source))
-        yield _with_words(part, words, shares, opened.options.notes)
+    """As `word_rows`, with the language detected and any split tokens joined.
+
+    A table is one document, and is judged by its first part. Each list of tokens is its own.
+    """
+    if opened.from_lists:
+        return on_workers(_of_lists, word_rows(opened, only), detector, opened.options)
+    if only is not None:
+        only = [*only, *(n for n in (SPACE_AFTER, PRINTED_FORM) if n in opened.table.names)]
+    parts = word_rows(opened, only, keeps_all=only is None)
+    first = next(parts)
+    opening = detector.of_words(first.words)
+    language = str(opening.language)
+    joining = Joining.of(replace(first, words=opening), opened.options.notes)
+
+    def printed(numbered: tuple[int, WordRows], own: LanguageDetector, notes: Notes) -> WordRows:
+        number, part = numbered
+        own.check(part.words.text, language, (number + 1) * len(part.words))
+        return joining.applied(replace(part, words=part.words.in_language(language)), notes)
+
+    return on_workers(printed, enumerate(chain([first], parts)), detector, opened.options)
 
 
-def joined_rows(parts: Iterator[WordRows], notes: Notes) -> Iterator[WordRows]:
-    """The rows of one table, whose language has been detected, with any split tokens joined."""
-    opening: list[WordRows] = []
-    while sum(len(part.words) for part in opening) < _OPENING_ROWS and (part := next(parts, None)):
-        opening.append(part)
-    first = opening[0].chunk[:_OPENING_ROWS]
-    names = first.batch.schema.names
-    knows_spaces = SPACE_AFTER in names and bool(_among(first, _YES + _NO).all())
-    if split := knows_spaces or PRINTED_FORM in names:
-        notes.understand(first.source, "tokens joined as printed")
-    elif split := _look_split(Words.join([part.words for part in opening])):
-        notes.add(_JOINED.format(first.source))
-    parts, opening = chain(iter(opening), parts), []
-    for part in parts:
-        as_printed = not split and unmarked(part.words.text) is part.words.text
-        yield (
-            part if as_printed or not len(part.words) else _joined(part, split, knows_spaces, notes)
-        )
-
-
-def _look_split(words: Words) -> bool:
-    opening = words.between(0, int(np.searchsorted(words.offsets[:-1], _OPENING_ROWS)))
-    return bool(are_split(opening, np.array([0, opening.sentence_count]))[0])
-
-
-def _joined(part: WordRows, split: bool, knows_spaces: bool, notes: Notes) -> WordRows:
-    runs, chunk = Words(part.words.text, _runs(part)), part.chunk
-    words, shares = join_tokens(
-        runs.in_language(str(part.words.language)),
-        split=np.full(runs.sentence_count, split),
-        space_after=~_among(chunk, _NO) if knows_spaces else None,
-        printed=chunk.strings(PRINTED_FORM) if PRINTED_FORM in chunk.batch.schema.names else None,
-    )
+def _of_lists(part: WordRows, detector: LanguageDetector, notes: Notes) -> WordRows:
+    words, shares = join_lists(part.words.text, _runs(part), detector)
+    if len(words) < np.count_nonzero(shares.fractions):
+        notes.add(_JOINED.format(part.chunk.source))
     return _with_words(part, words, shares, notes)
+
+
+@dataclass(frozen=True)
+class Joining:
+    """How the rows of one table make up words."""
+
+    split: bool
+    """Whether they are split tokens. Markers, such as `<s>`, are looked for in any case."""
+    knows_spaces: bool
+
+    @staticmethod
+    def of(first: WordRows, notes: Notes) -> "Joining":
+        chunk, words, names = (
+            first.chunk[:_OPENING_ROWS],
+            first.words,
+            first.chunk.batch.schema.names,
+        )
+        knows_spaces = SPACE_AFTER in names and bool(_among(chunk, _YES + _NO).all())
+        if knows_spaces or PRINTED_FORM in names:
+            notes.understand(chunk.source, "tokens joined as printed")
+            return Joining(True, knows_spaces)
+        opening = words.between(0, int(np.searchsorted(words.offsets[:-1], _OPENING_ROWS)))
+        if split := bool(are_split(opening, np.array([0, opening.sentence_count]))[0]):
+            notes.add(_JOINED.format(chunk.source))
+        return Joining(split, False)
+
+    def applied(self, part: WordRows, notes: Notes) -> WordRows:
+        """The language of its words must have been detected."""
+        text, chunk = part.words.text, part.chunk
+        if not len(text) or (not self.split and unmarked(text) is text):
+            return part
+        runs = Words(text, _runs(part)).in_language(str(part.words.language))
+        words, shares = join_tokens(
+            runs,
+            split=np.full(runs.sentence_count, self.split),
+            space_after=~_among(chunk, _NO) if self.knows_spaces else None,
+            printed=chunk.strings(PRINTED_FORM)
+            if PRINTED_FORM in chunk.batch.schema.names
+            else None,
+        )
+        return _with_words(part, words, shares, notes)
 
 
 def _runs(part: WordRows) -> Ints:

@@ -9,20 +9,28 @@ import pyarrow.compute as pc
 
 from cogsig_infer.arrays import Strings, from_buffers, string_buffers, to_flags
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs import keys, repairs
+from cogsig_infer.inputs import ids, keys, repairs
+from cogsig_infer.inputs.kinds import Kind
+from cogsig_infer.inputs.paths import column_advice
 from cogsig_infer.inputs.roles import Roles, column_option
-from cogsig_infer.inputs.sources import Input, Kind
-from cogsig_infer.inputs.text_advice import column_advice
+from cogsig_infer.inputs.sources import Input
 from cogsig_infer.notes import Notes
+from cogsig_infer.parallel import LIGHT
 from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
+from cogsig_infer.tables.json_lines import LATE_KEY
 from cogsig_infer.text.joining import Shares
+from cogsig_infer.text.language_detection import OPENING_WORDS
 from cogsig_infer.text.splitting import sentence_offsets
 from cogsig_infer.words import END_MARK, MAX_SENTENCE_WORDS, TOO_LONG, Words
-from cogsig_kernels.jit import Flags, Ints
+from cogsig_kernels.jit import Doubles, Flags, Hashes, Ints
 
 OPENING_ROWS = 5000
 """A stream's roles are settled on this many rows, so that the size of a chunk does not matter."""
+_TAIL_ROWS = 500
+"""Nearly every sentence is shorter, so the last one of a chunk is first looked for in these."""
+_Runs = tuple[Hashes, Doubles | None, Ints]
+"""Each row's key and place, and the offsets of the runs of rows that belong together."""
 _MOST_PHRASES = 0.2
 SWALLOWED_ROWS = (
     "this word holds a line break, so a quote in it has swallowed the next rows. "
@@ -50,13 +58,14 @@ class WordRows:
     """If the rows had to be sorted, where each stood in the table. They then come all at once."""
 
     @property
-    def words_of_rows(self) -> Words:
+    def tokens(self) -> Words:
+        """One for each row."""
         return self.shares.apart(self.words) if self.shares else self.words
 
     @property
     def heads(self) -> Chunk:
         """The first row of each sentence."""
-        return self.chunk.take(self.words_of_rows.offsets[:-1])
+        return self.chunk.take(self.tokens.offsets[:-1])
 
 
 def whole_word_table(opened: Input, needs_words: bool = True) -> WordRows:
@@ -65,46 +74,76 @@ def whole_word_table(opened: Input, needs_words: bool = True) -> WordRows:
 
 
 def word_rows(
-    opened: Input, only: Sequence[str] | None = None, needs_words: bool = True
+    opened: Input,
+    only: Sequence[str] | None = None,
+    needs_words: bool = True,
+    keeps_all: bool = False,
 ) -> Iterator[WordRows]:
-    """Stream a word table, in one batch or more. No sentence is cut between two.
+    """Stream a word table, in one part or more. No sentence is cut between two.
 
-    Its rows have the ids, the words, and all other columns or at least those in `only`. If its
-    first rows are not in reading order, the table is read whole, and sorted.
+    The first part has at least `OPENING_WORDS` rows, or all, so later steps can judge the table by
+    it. If the first rows are not in reading order, the table is read whole, and sorted.
+
+    Its rows have the ids, the words, and all other columns or at least those in `only`. If the
+    output `keeps_all` of them, a column that turns up too late for that is refused.
     """
-    chunks, held = _chunks(opened, only, needs_words), list[Chunk]()
+    chunks, held = _chunks(opened, only, needs_words, keeps_all), list[Chunk]()
     while sum(map(len, held)) <= OPENING_ROWS and (chunk := next(chunks, None)) is not None:
         held.append(chunk)
-    rest: Chunk | None = Chunk.join(held)
-    assert rest is not None
-    opening = rest[:OPENING_ROWS]
-    streams = len(rest) > OPENING_ROWS and not (opened.in_memory or opened.roles.is_wordless)
-    if streams:
+    opening = Chunk.join(held)[:OPENING_ROWS]
+    is_long = sum(map(len, held)) > OPENING_ROWS
+    if is_long and not (opened.in_memory or opened.roles.is_wordless):
         roles, arrangement = _settled(opened, opening)
-    if not streams or arrangement.order is not None:
-        yield _whole(opened, Chunk.join([rest, *chunks]))
-        return
-    seen = keys.SeenRuns()
-    for following in chain(chunks, [None]):
-        chunk = rest
-        try:
-            hashes, places = keys.keys_and_places(chunk, roles)
-            # The last run may go on in the following chunk.
-            offsets = keys.runs(hashes, places)[: None if following is None else -1]
-            stray = keys.first_stray(chunk, roles, hashes, places, offsets, seen)
-        except keys.Fault as fault:
-            raise CogsigError(f"{fault} Fix the cell.") from None
-        if stray is not None:
-            roles = _letting_ids_repeat(opened, roles, opening, chunk, stray)
-            if (stray := keys.first_stray(chunk, roles, hashes, places, offsets, seen)) is not None:
-                raise _out_of_order(chunk, roles, stray)
-        whole = int(offsets[-1])
-        if len(chunk) - whole > MAX_SENTENCE_WORDS:
-            raise chunk.error(whole, TOO_LONG)
-        if following is not None:
-            rest = Chunk.join([chunk[whole:], following])
-        if whole:
-            yield _in_sentences(opened, chunk[:whole], roles, offsets)
+        if arrangement.order is None:
+            return _streamed(opened, roles, opening, chain(held, chunks))
+    return iter([_whole(opened, Chunk.join([*held, *chunks]))])
+
+
+def _streamed(
+    opened: Input, settled: Roles, opening: Chunk, chunks: Iterator[Chunk]
+) -> Iterator[WordRows]:
+    """Workers find each chunk's sentences. Whether one came before can only be checked in order."""
+
+    def arranged(cut: tuple[Chunk, int]) -> tuple[WordRows, _Runs]:
+        chunk, stop = cut
+        hashes, places, runs = _runs(chunk, settled)
+        runs = runs[runs <= stop]
+        return _in_sentences(opened, chunk[:stop], settled, runs), (hashes, places, runs)
+
+    roles, seen, notes = settled, keys.SeenRuns(), opened.options.notes.apart()
+    for part, runs in opened.options.workers.map(arranged, _between_runs(chunks, settled), LIGHT):
+        if (stray := keys.first_stray(part.chunk, roles, *runs, seen)) is not None:
+            roles = _letting_ids_repeat(roles, opening, part.chunk, stray, notes)
+            if (stray := keys.first_stray(part.chunk, roles, *runs, seen)) is not None:
+                raise _out_of_order(part.chunk, roles, stray)
+        yield replace(part, roles=roles)
+    opened.options.notes.absorb(notes)
+
+
+def _between_runs(chunks: Iterator[Chunk], roles: Roles) -> Iterator[tuple[Chunk, int]]:
+    """Chunks, each with the number of its rows that are whole runs. The rest open the next too."""
+    chunk, fewest = next(chunks), OPENING_WORDS
+    for following in chunks:
+        tail = chunk[-_TAIL_ROWS:]
+        if len(changed := np.flatnonzero(ids.changes(ids.key_hashes(tail, roles.key)))):
+            stop = len(chunk) - len(tail) + int(changed[-1])
+        else:
+            stop = int(_runs(chunk, roles)[2][-2]) if len(chunk) else 0
+        if stop >= fewest:
+            yield chunk, stop
+            chunk, fewest = chunk[stop:], 1
+        elif len(chunk) - stop > MAX_SENTENCE_WORDS:
+            raise chunk.error(stop, TOO_LONG)
+        chunk = Chunk.join([chunk, following])
+    yield chunk, len(chunk)
+
+
+def _runs(chunk: Chunk, roles: Roles) -> _Runs:
+    try:
+        hashes, places = keys.keys_and_places(chunk, roles)
+    except keys.Fault as fault:
+        raise CogsigError(f"{fault} Fix the cell.") from None
+    return hashes, places, keys.runs(hashes, places)
 
 
 def _whole(opened: Input, chunk: Chunk) -> WordRows:
@@ -131,11 +170,11 @@ def _settled(opened: Input, chunk: Chunk) -> tuple[Roles, keys.Arrangement]:
 
 
 def _letting_ids_repeat(
-    opened: Input, roles: Roles, opening: Chunk, chunk: Chunk, stray: int
+    roles: Roles, opening: Chunk, chunk: Chunk, stray: int, notes: Notes
 ) -> Roles:
     """A second reader's rows may begin far down a file. Beside the opening rows, they show so."""
     known = Chunk.join([opening, chunk.filter(chunk.rows > opening.rows[-1])])
-    found, arrangement = repairs.settled(known, roles, opened.options.notes)
+    found, arrangement = repairs.settled(known, roles, notes)
     if arrangement.order is not None or found.key != roles.key:
         raise _out_of_order(chunk, roles, stray)
     return found
@@ -150,7 +189,9 @@ def _out_of_order(chunk: Chunk, roles: Roles, row: int) -> OutOfOrder:
     )
 
 
-def _chunks(opened: Input, only: Sequence[str] | None, needs_words: bool) -> Iterator[Chunk]:
+def _chunks(
+    opened: Input, only: Sequence[str] | None, needs_words: bool, keeps_all: bool = False
+) -> Iterator[Chunk]:
     if opened.kind == Kind.MATLAB or (opened.roles.duration and opened.roles.program):
         raise CogsigError(
             f"{opened.source} holds recordings, not a row for each word. "
@@ -161,9 +202,14 @@ def _chunks(opened: Input, only: Sequence[str] | None, needs_words: bool) -> Ite
         raise no_words(opened)
     # Any spare column may turn out to be what tells rows apart.
     needed = [*roles.key, *roles.all("word_id", "word", "region", "electrode"), *roles.spare]
+    word, notes = roles.get("word"), opened.options.notes
+    earlier = len(notes.left_out)
     for chunk in roles.table.chunks(None if only is None else [*needed, *only]):
-        word = roles.get("word")
-        yield _with_words(chunk, word, opened.options.notes) if word else chunk
+        if keeps_all and (
+            late := [o.where for o in notes.left_out[earlier:] if o.reason == LATE_KEY]
+        ):
+            raise CogsigError(f"{late[0]} is a key {LATE_KEY}. Give it to line 1 too, as null.")
+        yield _with_words(chunk, word, notes) if word else chunk
 
 
 def no_words(opened: Input) -> CogsigError:
@@ -204,18 +250,6 @@ def _with_words(chunk: Chunk, name: str, notes: Notes) -> Chunk:
     return chunk.filter(~empty) if empty.any() else chunk
 
 
-def note_gaps(part: WordRows, opened: Input) -> None:
-    """Tables for analysis often lack some words, which changes the surprisal of all later ones."""
-    if opened.options.context is None or (name := part.roles.get("word_id")) is None:
-        return
-    skips = np.diff(part.chunk.numbers(name), prepend=0) > 1
-    if skips[part.words_of_rows.positions > 0].any():
-        opened.options.notes.add(
-            f"{opened.source}: {name} skips numbers. If words were left out, surprisal lacks them "
-            "as context: predict for the whole sentences, and then drop the rows."
-        )
-
-
 def holds_regions(part: WordRows) -> bool:
     """Whether so many cells have several words that the rows cannot be words."""
     phrases = to_flags(pc.match_substring(part.words.text, " "))
@@ -234,5 +268,5 @@ def _words(chunk: Chunk, name: str) -> Strings:
     if END_MARK.encode() in content:
         marked = pc.ends_with(text, END_MARK)
         bare = pc.utf8_slice_codeunits(text.filter(marked), 0, -len(END_MARK))
-        return pc.replace_with_mask(text, marked, bare)
+        text = pc.replace_with_mask(text, marked, bare)
     return text

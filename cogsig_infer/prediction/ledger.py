@@ -1,23 +1,24 @@
-"""What each output in a folder was made from, and which rows it lacks. Each has files of its own,
-so runs on different inputs may share the folder."""
+"""What each output in a folder was made from, so that a run picks up where the last one stopped.
+
+Each output has an entry in a file of its own, so runs on different inputs may share the folder.
+"""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
 from cogsig_infer.atomic import new_file
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.notes import OnReject
 from cogsig_infer.tables.opening import format_suffix
 
 LEDGER = ".cogsig"
-_ENTRY, _REJECTS = ".json", ".rejects"
+_ENTRY = ".json"
+Rejects = list[tuple[int, str]]
+"""The line and the reason of each bad row."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Entry:
     """A checksum of the model and the options, and the input's ending, which tells its format."""
     size: int | None = None
     """The output's bytes, once it is finished."""
+    rejects: Rejects = field(default_factory=list)
+    """Those of the input, which the output lacks."""
 
 
 @dataclass(frozen=True)
@@ -52,58 +55,44 @@ class Ledger:
         names = (entry.relative_to(self.folder / LEDGER).with_suffix("") for entry in entries)
         return {self.folder / name for name in names if (self.folder / name).exists()}
 
-    def is_finished(self, output: Path, entry: Entry, may_reject: bool) -> bool:
-        """Whether `output` is what this `entry` would give. Another input's is refused."""
-        if not output.exists() or (earlier := self._read(output)) is None:
-            return False
+    def finished(self, output: Path, entry: Entry, may_reject: bool) -> Entry | None:
+        """The entry of `output`, if that is what `entry` would give. Another input's is refused."""
+        try:
+            size = output.stat().st_size
+            earlier = msgspec.convert(json.loads(self._file(output).read_bytes()), Entry)
+        except (FileNotFoundError, ValueError):  # A damaged entry only means scoring again.
+            return None
         if earlier.source != entry.source and earlier.content != entry.content:
             raise CogsigError(
                 f"{output} is the output of {os.path.normpath(self.folder / earlier.source)}. "
                 "Delete it, or choose another folder."
             )
-        rejects = self._file(output, _REJECTS)
-        return (
-            earlier == replace(entry, source=earlier.source, size=output.stat().st_size)
-            and rejects.exists()
-            and (may_reject or not rejects.stat().st_size)
+        same = (earlier.content, earlier.settings, earlier.size) == (
+            entry.content,
+            entry.settings,
+            size,
         )
+        return earlier if same and (may_reject or not earlier.rejects) else None
 
-    @contextmanager
-    def writing(self, output: Path, entry: Entry) -> Iterator[OnReject]:
-        """Claim `output`, and keep the bad rows of its input."""
-        rejects = self._file(output, _REJECTS)
-        for folder in (output.parent, rejects.parent):
+    def claim(self, output: Path, entry: Entry) -> None:
+        """Before `output` is written, so that it is known as this run's even after a crash."""
+        for folder in (output.parent, self._file(output).parent):
             folder.mkdir(parents=True, exist_ok=True)
-        self._write(output, entry)
-        with rejects.open("w", encoding="ascii") as file:
-            yield lambda _, line, reason: print(json.dumps([line, reason]), file=file)
+        with new_file(self._file(output)) as draft:
+            draft.write_text(json.dumps(vars(entry)), "ascii")
 
     def finish(self, output: Path, entry: Entry) -> None:
-        self._write(output, replace(entry, size=output.stat().st_size))
+        self.claim(output, replace(entry, size=output.stat().st_size))
 
-    def rejects(self, output: Path) -> Iterator[tuple[int, str]]:
-        with self._file(output, _REJECTS).open(encoding="ascii") as file:
-            yield from map(json.loads, file)
-
-    def _read(self, output: Path) -> Entry | None:
-        try:
-            return msgspec.convert(json.loads(self._file(output, _ENTRY).read_bytes()), Entry)
-        except (FileNotFoundError, ValueError):  # A damaged entry only means scoring again.
-            return None
-
-    def _write(self, output: Path, entry: Entry) -> None:
-        with new_file(self._file(output, _ENTRY)) as draft:
-            draft.write_text(json.dumps(asdict(entry)), "ascii")
-
-    def _file(self, output: Path, ending: str) -> Path:
+    def _file(self, output: Path) -> Path:
         name = absolute(output).relative_to(absolute(self.folder))
-        return self.folder / LEDGER / f"{name}{ending}"
+        return self.folder / LEDGER / f"{name}{_ENTRY}"
 
 
 def output_folders(path: Path) -> list[Path]:
     """The folders whose ledgers have `path` as an output. They may hold inputs too."""
     folders = (folder for folder in absolute(path).parents if (folder / LEDGER).is_dir())
-    return [folder for folder in folders if Ledger(folder)._file(path, _ENTRY).is_file()]
+    return [folder for folder in folders if Ledger(folder)._file(path).is_file()]
 
 
 def absolute(path: Path) -> Path:

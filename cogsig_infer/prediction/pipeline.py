@@ -1,37 +1,34 @@
-"""What lies behind `Predictor`: an opened input goes in, and batches of output come out."""
+"""The way of every prediction, from its sources to its rows of output. Start at `Pipeline.run`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Unpack
 
 import numpy as np
+import pyarrow as pa
 
-from cogsig_infer.arrays import to_arrow
+from cogsig_infer.arrays import Column, to_arrow
 from cogsig_infer.bundle import Bundle
 from cogsig_infer.devices import Device, thread_count
 from cogsig_infer.features.prose import ProseCount, ProseRule
-from cogsig_infer.inputs.batches import WordBatch, with_columns, word_batches
-from cogsig_infer.inputs.passages import Passages, input_passages
-from cogsig_infer.inputs.regions import Regions, input_regions
-from cogsig_infer.inputs.sources import Input
-from cogsig_infer.parallel import ordered_map
-from cogsig_infer.prediction.extras import Extras, labelled_with
+from cogsig_infer.inputs.batches import Batch, Request, as_one_table, with_columns
+from cogsig_infer.inputs.grouping import input_batches
+from cogsig_infer.inputs.options import ReadOptions, TableOptions
+from cogsig_infer.inputs.sources import Input, open_source
+from cogsig_infer.parallel import Result, Workers, ordered_map
+from cogsig_infer.prediction.extras import EXTRAS
 from cogsig_infer.prediction.languages import LanguageWatch
-from cogsig_infer.prediction.regions import region_sums
 from cogsig_infer.prediction.scorers import Scorer, open_scorer
-from cogsig_infer.prediction.summaries import Level, Outputs, Summaries, summarise
+from cogsig_infer.prediction.summaries import Outputs, Sums, add_up, whole_groups
 from cogsig_infer.prediction.surprisal import Surprisal
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 
-Result = TypeVar("Result")
-Batch = TypeVar("Batch", WordBatch, Passages)
-Read = TypeVar("Read", WordBatch, Passages, Regions)
+SCORING = "Scoring words"
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,92 @@ class Pipeline:
         self.prose = ProseRule(bundle)
         units = {name: bundle.manifest.measures[name] for name in settings.measures}
         self.outputs = Outputs(units, medians=bundle.manifest.loss == "mae")
+        self._surprisal = Surprisal(settings.language_model, settings.device, settings.threads)
         self._scorers: dict[int, Scorer] = {}
 
-    @cached_property
-    def _surprisal(self) -> Surprisal:
-        return Surprisal(self.settings.language_model, self.settings.device, self.settings.threads)
+    def run(
+        self,
+        sources: Sequence[str | Path | Input],
+        options: ReadOptions,
+        request: Request,
+        encode: Callable[[pa.RecordBatch], Result],
+        progress: Progress = silent,
+    ) -> Generator[tuple[int, Result]]:
+        """The output, a batch at a time: its number of words, and its rows as `encode` gives them.
+
+        Each step is a lazy stream, which hands its work to the same workers and gives the results
+        in order. The calling thread is left to cut the input into blocks, and to write.
+        """
+
+        def of_words(batch: Batch) -> tuple[int, Result]:
+            return len(batch.words), encode(self._word_rows(batch, request))
+
+        def of_groups(sums: Sums) -> tuple[int, Result]:
+            return sums.words, encode(self.outputs.rows(sums, request.level))
+
+        with options.workers as workers:
+            # Cut into blocks, parse, and split into words.
+            inputs = [self._read(source, options, request, progress) for source in sources]
+            batches = inputs[0]
+            if len(inputs) > 1:
+                batches = as_one_table(zip(map(str, sources), inputs, strict=True), options.notes)
+            # Score, format and compress.
+            if request.level == "word":
+                yield from workers.map(of_words, batches)
+            else:  # A long text is spread over many batches, so its sums must be gathered first.
+                sums = workers.map(lambda batch: self._sums(batch, request), batches)
+                yield from workers.map(of_groups, whole_groups(sums))
+
+    def _read(
+        self, source: str | Path | Input, options: ReadOptions, request: Request, progress: Progress
+    ) -> Iterator[Batch]:
+        """One source's batches, with any surprisal. Its notes are complete after the last."""
+        opened, notes, watch = open_source(source, options), options.notes, self.watch()
+        notes.add(*self.outputs.notes(request.level))
+        batches = input_batches(opened, watch.detector, request)
+        if request.context:
+            fact = f"surprisal from {self.settings.language_model}, given the {request.context}"
+            notes.understand(opened.source, fact)
+            batches = self._surprisal.added_to(batches, opened.source, progress)
+        for batch in batches:
+            watch.prose.sample(batch.words)
+            yield from [batch] if request.whole_texts else batch.cut(self.scorer().batch_words)
+        watch.report(opened.source, notes)
+
+    def _values(self, batch: Batch, request: Request) -> tuple[Floats, dict[str, Column]]:
+        """Tokens × measures, and the columns that are to be added."""
+        # A table that had to be sorted comes as one batch, however long it is.
+        values = (self.scorer() if batch.order is None else self).score(batch.words)
+        values = batch.shares.of(values, self.settings.measures) if batch.shares else values
+        return values, {name: EXTRAS[name].column(batch) for name in request.add}
+
+    def _word_rows(self, batch: Batch, request: Request) -> pa.RecordBatch:
+        values, extras = self._values(batch, request)
+        measures = dict(zip(self.settings.measures, map(to_arrow, values.T), strict=True))
+        rows = with_columns(batch.labels, measures | extras)
+        return rows if batch.order is None else rows.take(to_arrow(np.argsort(batch.order)))
+
+    def _sums(self, batch: Batch, request: Request) -> Sums:
+        prose = None if request.level == "region" else self.prose.flags(batch.words)
+        return add_up(batch, *self._values(batch, request), prose)
+
+    def score(self, words: Words, progress: Progress = silent) -> Floats:
+        """Words × measures. Words whose language has not been detected are one document."""
+        if words.languages is None:
+            words = self.detector().of_words(words)
+        scorer, parts = self.scorer(), list[Floats]()
+        if len(words) <= scorer.batch_words:
+            return scorer.score(words)
+        batches = (words.between(*cut) for cut in words.cuts(scorer.batch_words))
+        for values in ordered_map(scorer.score, batches, scorer.workers):
+            parts.append(values)
+            progress(SCORING, sum(map(len, parts)), len(words))
+        return np.concatenate(parts)
+
+    def options(self, keep: Sequence[str] = (), **reading: Unpack[TableOptions]) -> ReadOptions:
+        """For one call."""
+        workers, language = Workers(self.scorer().workers), self.settings.language
+        return replace(ReadOptions.of(**reading), keep=keep, language=language, workers=workers)
 
     def scorer(self) -> Scorer:
         # A session's threads do not survive `fork`. The parent's is kept, as closing it would hang.
@@ -71,86 +149,3 @@ class Pipeline:
     def watch(self) -> LanguageWatch:
         """For one input."""
         return LanguageWatch(self.detector(), ProseCount(self.prose))
-
-    def score(self, words: Words) -> Floats:
-        """Words whose language has not been detected are one document."""
-        if words.languages is None:
-            words = self.detector().of_words(words)
-        scorer = self.scorer()
-        if len(words) <= scorer.batch_words:
-            return scorer.score(words)
-        batches = (words.between(*cut) for cut in words.cuts(scorer.batch_words))
-        return np.concatenate(list(ordered_map(scorer.score, batches, scorer.workers)))
-
-    def map_scored(
-        self, finish: Callable[[Batch, Floats], Result], batches: Iterable[Batch], cut: bool = True
-    ) -> Iterator[Result]:
-        """Score batches on all threads, and `finish` each on the thread that scored it."""
-        scorer = self.scorer()
-        if cut:
-            batches = (piece for rows in batches for piece in rows.cut(scorer.batch_words))
-        return ordered_map(lambda r: finish(r, scorer.score(r.words)), batches, scorer.workers)
-
-    def word_batches(
-        self, opened: Input, progress: Progress = silent, bare: bool = False
-    ) -> Iterator[WordBatch]:
-        batches = self._watched(opened, partial(word_batches, opened, bare=bare))
-        return self._surprisal.added_to(batches, opened, progress)
-
-    def rows(self, extras: Extras, batch: WordBatch, values: Floats) -> Any:
-        """The output for a batch: its own columns, the measures and the extras."""
-        names = list(self.settings.measures)
-        values = batch.shares.of(values, names) if batch.shares else values
-        measures = dict(zip(names, map(to_arrow, values.T), strict=True))
-        added = {name: extra.column(batch) for name, extra in extras.items()}
-        rows = with_columns(batch.batch, measures | added)
-        return rows if batch.order is None else rows.take(to_arrow(np.argsort(batch.order)))
-
-    def word_rows(self, opened: Input, extras: Extras, bare: bool = False) -> Iterator[Any]:
-        """Record batches with a row for each word; if `bare`, without a word table's columns."""
-        return self.map_scored(partial(self.rows, extras), self.word_batches(opened, bare=bare))
-
-    def whole_texts(self, opened: Input, extras: Extras) -> Iterator[Any]:
-        """As `word_rows`, but no text is cut between two batches, and there are no notes."""
-        return self._uncut(word_batches(opened, self.detector()), opened, extras)
-
-    def summaries(
-        self,
-        opened: Input,
-        level: Level,
-        extras: Extras,
-        whole: bool = False,
-        progress: Progress = silent,
-    ) -> Iterator[Summaries]:
-        assert level != "word"
-        if level == "region":
-            opened.options.notes.add(*self.outputs.region_notes)
-            regions = self._watched(opened, partial(input_regions, opened))
-            score = partial(self._uncut, opened=opened, extras=extras, progress=progress)
-            yield from region_sums(regions, score, self.outputs, extras)
-            return
-        opened.options.notes.add(*self.outputs.time_notes)
-        passages = self._watched(opened, partial(input_passages, opened, level))
-        labelled = (labelled_with(extras, part) for part in passages)
-        for part in summarise(self.map_scored, self.prose, self.outputs, labelled, level, whole):
-            names = [name for name in part.batch.schema.names if name not in extras]
-            yield replace(part, batch=part.batch.select([*names, *extras])) if extras else part
-
-    def _uncut(
-        self,
-        batches: Iterable[WordBatch],
-        opened: Input,
-        extras: Extras,
-        progress: Progress = silent,
-    ) -> Iterator[Any]:
-        ready = self._surprisal.added_to(batches, opened, progress)
-        return self.map_scored(partial(self.rows, extras), ready, cut=False)
-
-    def _watched(
-        self, opened: Input, read: Callable[[LanguageDetector], Iterable[Read]]
-    ) -> Iterator[Read]:
-        watch = self.watch()
-        for batch in read(watch.detector):
-            watch.prose.sample(batch.words)
-            yield batch
-        watch.report(opened.source, opened.options.notes)

@@ -1,10 +1,13 @@
 """`Predictor`: gaze for text, from Python."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
+import numpy as np
 import pyarrow as pa
 
 from cogsig_infer.arrays import from_list
@@ -12,34 +15,34 @@ from cogsig_infer.bundle import open_bundle
 from cogsig_infer.devices import Device, check_device
 from cogsig_infer.features.exports import DEFAULT_LANGUAGE_MODEL
 from cogsig_infer.features.prose import ProseRule
-from cogsig_infer.inputs.batches import ROW
+from cogsig_infer.inputs.batches import ROW, Context, Level, Request
+from cogsig_infer.inputs.kinds import Kind
 from cogsig_infer.inputs.options import (
-    Context,
-    ReadOptions,
     TableOptions,
 )
-from cogsig_infer.inputs.sources import Input, open_source, open_texts
-from cogsig_infer.inputs.texts import TEXT_KINDS
+from cogsig_infer.inputs.sources import GIVEN_TEXT, Input, open_source, open_texts
 from cogsig_infer.inputs.word_tables import OutOfOrder
 from cogsig_infer.notes import Notes
-from cogsig_infer.prediction.extras import Extras, chosen_extras, context_for
+from cogsig_infer.prediction.extras import checked_request
 from cogsig_infer.prediction.gaze import Gaze
 from cogsig_infer.prediction.graphs import GRAPH
 from cogsig_infer.prediction.pipeline import Pipeline, PredictorSettings
 from cogsig_infer.prediction.scorers import ALL, chosen_measures
-from cogsig_infer.prediction.summaries import Level, check_level
 from cogsig_infer.prediction.tokens import TokenGaze, TokenJob, token_gaze
 from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.tables.table import CHUNK_ROWS
 from cogsig_infer.text.languages import AUTO, language_code
 from cogsig_infer.text.markup.choosing import Markup, checked_markup
-from cogsig_infer.text.markup.reading import split_visible, visible_cells
+from cogsig_infer.text.markup.reading import split_cells, split_visible, visible_cells
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats, always_compile
 from cogsig_models import DEFAULT
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SHORT_TEXT = 10_000
+"""In characters. A longer text gains nothing by going round the pipeline."""
 
 
 class Predictor:
@@ -144,7 +147,7 @@ class Predictor:
             markup: `markdown`, `html` or `none`. By default, the first line tells.
         """
         texts = from_list([text])
-        visible = visible_cells(texts, checked_markup(markup), Notes(), "The text")
+        visible = visible_cells(texts, checked_markup(markup), Notes(), GIVEN_TEXT)
         split = split_visible(texts, visible, self.pipeline.detector())
         spans = split.starts, split.ends, split.sentence_ids
         return Gaze(self.score(split.words), *spans, len(text), visible.shown if visible else None)
@@ -194,35 +197,60 @@ class Predictor:
         """
         import pandas as pd
 
-        check_level(level, regions)
-        extras = chosen_extras(add, level)
-        options = replace(
-            ReadOptions.of(**reading),
-            keep=keep,
-            separator=regions,
-            context=context_for(extras, context),
-            language=self.pipeline.settings.language,
-        )
-        opened = (
-            open_source(data, options)
-            if isinstance(data, pd.DataFrame)
-            else open_texts(data, options)
-        )
+        request = checked_request(level, add, regions, context)
+        is_plain = level == "word" and not (keep or add or reading)
+        if (
+            is_plain
+            and isinstance(data, str)
+            and len(data) < _SHORT_TEXT
+            and (names := _word_columns(self.pipeline.settings.measures)) is not None
+        ):
+            return self._predicted_at_once(data, names)
+        options = self.pipeline.options(keep, **reading)
+        if not isinstance(data, pd.DataFrame):
+            return self._predicted(open_texts(data, options), request)
         try:
-            frame = self._predicted(opened, data, level, extras)
+            return self._predicted(open_source(data, options), request, data)
         except OutOfOrder:  # Unlike a file's rows, a frame's can be gone through again.
-            options = replace(options, notes=Notes())
-            opened = replace(open_source(data, options), in_memory=True)  # type: ignore[arg-type]
-            frame = self._predicted(opened, data, level, extras)
-        frame.attrs["notes"] = options.notes.lines
+            opened = open_source(data, replace(options, notes=Notes()))
+            return self._predicted(replace(opened, in_memory=True), request, data)
+
+    def _predicted_at_once(self, text: str, names: "pd.Index[str]") -> "pd.DataFrame":
+        """What `_predicted` would give for one short text, in half of the time.
+
+        For a sentence, setting up streams and converting Arrow's columns takes as long as the work.
+        """
+        import pandas as pd
+        from pandas.api.internals import create_dataframe_from_blocks
+
+        notes, watch = Notes(), self.pipeline.watch()
+        split = split_cells(from_list([text]), "auto", watch.detector, notes, GIVEN_TEXT)
+        words = split.words
+        watch.prose.sample(words)
+        watch.report(GIVEN_TEXT, notes)
+        ids = [split.text_of_word, split.sentence_ids, words.positions, split.starts, split.ends]
+        blocks = [
+            (np.array(ids), np.array([0, 1, 2, 4, 5])),
+            (cast(Any, pd.arrays.ArrowStringArray)(words.text, dtype=names.dtype), np.array([3])),
+            (self.pipeline.score(words).T, np.arange(6, len(names))),
+        ]
+        frame: pd.DataFrame = create_dataframe_from_blocks(
+            blocks, pd.RangeIndex(len(words)), names.view()
+        )
+        frame.attrs["notes"] = notes.lines
         return frame
 
-    def _predicted(self, opened: Input, data: Any, level: Level, extras: Extras) -> "pd.DataFrame":
-        if level != "word":
-            return _frame(part.batch for part in self.pipeline.summaries(opened, level, extras))
-        if opened.kind in TEXT_KINDS or opened.from_lists:
-            return _frame(self.pipeline.word_rows(opened, extras))
-        return _beside(data, _frame(self.pipeline.word_rows(opened, extras, bare=True)))
+    def _predicted(
+        self, opened: Input, request: Request, given: "pd.DataFrame | None" = None
+    ) -> "pd.DataFrame":
+        """A word table that was `given` comes back itself, with columns added."""
+        if request.level == "word" and opened.kind == Kind.WORD_TABLE and not opened.from_lists:
+            request = replace(request, bare=True)
+        parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
+        frame = _frame([rows for _, rows in parts])
+        frame = _beside(given, frame) if given is not None and request.bare else frame
+        frame.attrs["notes"] = opened.options.notes.lines
+        return frame
 
     def stream(
         self,
@@ -244,25 +272,27 @@ class Predictor:
             context: As for `predict`.
             markup: `markdown`, `html` or `none`. By default, the first line tells.
         """
-        check_level(level, regions)
-        extras = chosen_extras(add, level)
-        options = replace(
-            ReadOptions.of(markup=markup), separator=regions, context=context_for(extras, context)
-        )
-        opened = open_texts(texts, options)
-        if level == "word":
-            scored = self.pipeline.whole_texts(opened, extras)
-        else:
-            parts = self.pipeline.summaries(opened, level, extras, whole=True)
-            scored = (part.batch for part in parts)
-        return (_frame([batch]) for batch in scored if batch.num_rows)
+        request = replace(checked_request(level, add, regions, context), whole_texts=True)
+        opened = open_texts(texts, self.pipeline.options(markup=markup))
+        parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
+        return (_frame([rows]) for _, rows in parts if len(rows))
 
 
-def _frame(batches: Iterable[Any]) -> "pd.DataFrame":
+def _frame(batches: list[pa.RecordBatch]) -> "pd.DataFrame":
     table = pa.Table.from_batches(batches)
     # For a few rows, waking Arrow's threads takes longer than the work.
     frame: pd.DataFrame = table.to_pandas(use_threads=table.num_rows > CHUNK_ROWS)
     return frame
+
+
+@cache
+def _word_columns(measures: tuple[str, ...]) -> "pd.Index[str] | None":
+    """The columns for the words of a text, if pandas can take them as ready-made blocks."""
+    import pandas as pd
+
+    names = pd.Index(["text_id", "sentence_id", "word_id", "word", "start", "end", *measures])
+    has_blocks = int(pd.__version__.partition(".")[0]) >= 3
+    return names if has_blocks and names.is_unique and names.dtype == "str" else None
 
 
 def _beside(frame: "pd.DataFrame", added: "pd.DataFrame") -> "pd.DataFrame":
@@ -289,12 +319,8 @@ def as_predictor(
         return Predictor(model, language, ALL, device=device, threads=threads)
     if language == AUTO:
         return model
-    own = model.pipeline.settings
-    return Predictor(
-        own.model,
-        language,
-        own.measures,
-        language_model=own.language_model,
-        device=own.device,
-        threads=own.threads,
+    twin = copy(model)
+    twin.pipeline = Pipeline(
+        twin.bundle, replace(twin.pipeline.settings, language=language_code(language))
     )
+    return twin

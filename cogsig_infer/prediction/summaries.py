@@ -1,49 +1,62 @@
-"""A row for each sentence or text: its reading time, mean measures and share of prose."""
+"""A row for each region, sentence or text. Each is made of sums over its group of words."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
-from cogsig_infer.arrays import to_arrow
-from cogsig_infer.errors import CogsigError
-from cogsig_infer.features.prose import ProseRule
-from cogsig_infer.inputs.batches import with_columns
-from cogsig_infer.inputs.passages import PassageLevel, Passages
+from cogsig_infer.arrays import Column, to_arrow, to_numpy
+from cogsig_infer.inputs.batches import Batch, Level, with_columns
 from cogsig_infer.measures import MEASURES, natural_factor
-from cogsig_infer.tables.table import join_batches
-from cogsig_kernels.jit import Doubles, Floats
+from cogsig_infer.prediction.extras import EXTRAS
+from cogsig_kernels.jit import Doubles, Flags, Floats
 
-Level = Literal["word", "region", "sentence", "text"]
 READING_TIME = "TRT"
 _MEDIANS = "this model predicts medians, which do not add up. `general` predicts means"
 _QUICKEST_WORD = 0.001
 """In seconds. It keeps a rate finite where a model predicts no time at all."""
-_SENTENCES, _WORDS, _PROSE, _MEASURES = range(4)
-"""The columns of a passage's totals; the measures take all from the last on."""
+_WORDS, _SENTENCES, _PROSE, _MEASURES = range(4)
+"""What is summed for a group. The measures begin at the last, and any extras follow them."""
 
 
 @dataclass(frozen=True)
-class Summaries:
-    batch: Any
-    """A `pyarrow.RecordBatch` with a row for each passage that is now complete."""
+class Sums:
+    """A batch whose words have been scored, and added up for each group."""
+
     words: int
-    """How many words those passages hold."""
+    labels: pa.RecordBatch
+    totals: Doubles
+    """A row for the tokens that end an earlier batch's group, and then one for each label."""
+    firsts: dict[str, Column]
+    """Each extra's value for the first token of each group."""
 
 
-@dataclass(frozen=True)
-class _Totals:
-    labels: Any
-    sums: Doubles
-    """A row for the words that end an earlier batch's passage, then one for each label."""
+def add_up(batch: Batch, values: Floats, extras: dict[str, Column], prose: Flags | None) -> Sums:
+    """`values`, `extras` and `prose` have a row for each token. Regions do without `prose`."""
+    assert batch.starts is not None
+    tokens, groups = batch.tokens, len(batch.starts) + 1
+    group = np.arange(groups).repeat(np.diff(batch.starts, prepend=0, append=len(tokens)))
+    opens_word = np.diff(batch.shares.word_of_token, prepend=-1) if batch.shares else None
+    adding = (to_numpy(column) for name, column in extras.items() if EXTRAS[name].total)
+    terms = [opens_word, tokens.positions == 0, prose, *values.T, *adding]
+    sums = np.array([np.bincount(group, term, groups) for term in terms], float).T
+    firsts = {name: column.take(to_arrow(batch.starts)) for name, column in extras.items()}
+    return Sums(len(batch.words), batch.labels, sums, firsts)
 
 
-def check_level(level: str, separator: str | None = None) -> None:
-    if level not in get_args(Level):
-        raise CogsigError(f"There is no level {level!r}. Choose word, region, sentence or text.")
-    if separator is not None and level != "region":
-        raise CogsigError("--regions is for --level region.")
+def whole_groups(parts: Iterator[Sums]) -> Iterator[Sums]:
+    """A long text may span many batches. Its sums go to the batch in which it starts.
+
+    Only that one batch's sums are held back meanwhile, never any words.
+    """
+    held = next(parts)
+    for part in parts:
+        held.totals[-1] += part.totals[0]
+        if len(part.labels):
+            yield held
+        held = part if len(part.labels) else replace(held, words=held.words + part.words)
+    yield held
 
 
 @dataclass(frozen=True)
@@ -77,76 +90,44 @@ class Outputs:
         adding = [name for name in self.units if name in MEASURES and MEASURES[name].adds_up]
         return [] if self.medians else adding
 
-    @property
-    def region_notes(self) -> list[str]:
-        if self.summed:
+    def notes(self, level: Level) -> list[str]:
+        """What the rows at this level lack, and why."""
+        if level in ("sentence", "text"):
+            return self.time_notes
+        if level == "word" or self.summed:
             return []
         adding = " and ".join(name for name, measure in MEASURES.items() if measure.adds_up)
         why = _MEDIANS if self.medians else f"only {adding} add up over words"
         return [f"The regions have no measures: {why}."]
 
-    @property
-    def rate_columns(self) -> int:
-        """How many columns at the end of a summary are float32, and finite."""
-        return len(_figures(np.zeros((0, _MEASURES + len(self.units))), self, "sentence")) - 1
+    def predicted(self, level: Level) -> int:
+        """How many columns before the extras are predictions, as finite float32."""
+        if level == "word":
+            return len(self.units)
+        return len(self._figures(np.zeros((_MEASURES + len(self.units), 0)), level))
 
+    def rows(self, scored: Sums, level: Level) -> pa.RecordBatch:
+        """The finished rows of output."""
+        sums, figures = scored.totals[1:].T, {}
+        counts = {"sentences": sums[_SENTENCES]} if level == "text" else {}
+        for name, count in (counts | {"words": sums[_WORDS]}).items():
+            figures[name] = to_arrow(count.astype(np.int64))
+        for name, figure in self._figures(sums, level).items():
+            figures[name] = to_arrow(figure.astype(np.float32))
+        of_extras = iter(sums[_MEASURES + len(self.units) :])
+        for name, first in scored.firsts.items():
+            total = EXTRAS[name].total
+            figures[name] = to_arrow(total(next(of_extras))) if total else first
+        return with_columns(scored.labels, figures)
 
-def summarise(
-    map_scored: Callable[..., Iterator[Any]],
-    prose: ProseRule,
-    outputs: Outputs,
-    batches: Iterable[Passages],
-    level: PassageLevel,
-    whole: bool = False,
-) -> Iterator[Summaries]:
-    """One batch or more. Only the totals of the last passage are held back, never its words.
-
-    If the batches hold `whole` texts, this can keep them as they are and hold nothing back.
-    """
-
-    def add_up(passages: Passages, values: Floats) -> _Totals:
-        words, labels = passages.words, passages.labels
-        passage = np.cumsum(passages.opens)
-        of_word, size = np.repeat(passage, words.lengths), labels.num_rows + 1
-        per_word = (None, prose.flags(words), *values.T)
-        sums = [
-            np.bincount(passage, None, size),
-            *(np.bincount(of_word, w, size) for w in per_word),
-        ]
-        if level == "sentence":
-            labels = with_columns(labels, {"sentence": words.joined(passages.unspaced)})
-        return _Totals(labels, np.array(sums, float).T)
-
-    def finish(labels: Any, sums: Doubles) -> Summaries:
-        batch = with_columns(labels, _figures(sums, outputs, level))
-        return Summaries(batch, int(sums[:, _WORDS].sum()))
-
-    held: tuple[Any, Doubles] | None = None
-    for totals in map_scored(add_up, batches, cut=not whole):
-        labels, sums = totals.labels, totals.sums[1:]
-        if held and len(held[1]):
-            labels = join_batches([held[0], labels])
-            sums = np.vstack([held[1] + totals.sums[0], sums])
-        done = len(sums) if whole else max(len(sums) - 1, 0)
-        held = labels[done:], sums[done:]
-        if done:
-            yield finish(labels[:done], sums[:done])
-    if held:
-        yield finish(*held)
-
-
-def _figures(sums: Doubles, outputs: Outputs, level: PassageLevel) -> dict[str, Any]:
-    words = sums[:, _WORDS]
-    counts = {"sentences": sums[:, _SENTENCES]} if level == "text" else {}
-    counts["words"] = words
-    totals = dict(zip(outputs.units, sums[:, _MEASURES:].T, strict=True))
-    rates = {}
-    if to_seconds := outputs.seconds_per_unit:
-        rates["reading_seconds"] = seconds = np.maximum(totals[READING_TIME] * to_seconds, 0)
-        rates["words_per_minute"] = 60 * words / np.maximum(seconds, words * _QUICKEST_WORD)
-    rates |= {f"mean_{measure}": total / words for measure, total in totals.items()}
-    rates["prose_share"] = sums[:, _PROSE] / words
-    return {
-        **{name: to_arrow(column.astype(np.int64)) for name, column in counts.items()},
-        **{name: to_arrow(column.astype(np.float32)) for name, column in rates.items()},
-    }
+    def _figures(self, sums: Doubles, level: Level) -> dict[str, Doubles]:
+        """Regions get sums. Sentences and texts get a reading time, and means."""
+        words, totals = sums[_WORDS], dict(zip(self.units, sums[_MEASURES:], strict=False))
+        if level == "region":
+            return {name: totals[name] for name in self.summed}
+        rates = {}
+        if to_seconds := self.seconds_per_unit:
+            rates["reading_seconds"] = seconds = np.maximum(totals[READING_TIME] * to_seconds, 0)
+            rates["words_per_minute"] = 60 * words / np.maximum(seconds, words * _QUICKEST_WORD)
+        rates |= {f"mean_{measure}": total / words for measure, total in totals.items()}
+        return rates | {"prose_share": sums[_PROSE] / words}

@@ -1,22 +1,30 @@
-"""`--add surprisal`: which language model, and whether it may read an input."""
+"""`--add surprisal`: a language model reads each token in its sentence, or in its text."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cogsig_infer.arrays import to_list
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.exports import DEFAULT_LANGUAGE_MODEL, open_export
-from cogsig_infer.inputs.batches import WordBatch
-from cogsig_infer.inputs.sources import Input
-from cogsig_infer.progress import Progress, silent
-from cogsig_infer.text.languages import LANGUAGES, UNLISTED
+from cogsig_infer.inputs.batches import Batch
+from cogsig_infer.progress import Progress
+from cogsig_infer.text.joining import Shares
+from cogsig_infer.text.languages import LANGUAGES, UNLISTED, UNSPACED
+from cogsig_infer.words import Words
+from cogsig_kernels.jit import Doubles
 
 if TYPE_CHECKING:
     from cogsig_infer.features.word_probability import LanguageModel
+
+_DASHES = ("—", "--")
+"""Running text is divided after these, though no space follows."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +37,28 @@ class Surprisal:
     _models: "dict[int, LanguageModel]" = field(default_factory=dict)
 
     def added_to(
-        self, batches: Iterable[WordBatch], opened: Input, progress: Progress = silent
-    ) -> Iterator[WordBatch]:
-        """The batches of an input, with surprisal if its options name a context."""
-        if (context := opened.options.context) is None:
-            return iter(batches)
-        from cogsig_infer.prediction.contexts import read_in_context
-
-        fact = f"surprisal from {self.name}, given the {context}"
-        opened.options.notes.understand(opened.source, fact)
-        checked = (self._checked(batch, opened.source, progress) for batch in batches)
-        return read_in_context(checked, lambda new: self._model(progress).surprisals(new, progress))
+        self, batches: Iterable[Batch], source: str, progress: Progress
+    ) -> Iterator[Batch]:
+        """The same batches with surprisal, each held back until its last context is complete."""
+        held: deque[Batch] = deque()
+        unfinished: list[str] = []
+        ready: Doubles = np.zeros(0)
+        for batch in chain(batches, [None]):
+            contexts = [unfinished]
+            if batch is not None:
+                self._check_language(batch.words, source, progress)
+                held.append(batch)
+                printed, firsts = _printed(batch), batch.tokens.offsets[:-1]
+                firsts = firsts if batch.opens_text is None else firsts[batch.opens_text]
+                ending, *others = (printed[a:b] for a, b in pairwise([0, *firsts, len(printed)]))
+                unfinished += ending  # These tokens go on with an earlier batch's text.
+                contexts += others
+                unfinished = [] if batch.opens_text is None else contexts.pop()
+            if whole := [tuple(context) for context in contexts if context]:
+                ready = np.append(ready, self._model(progress).surprisals(whole, progress))
+            while held and len(ready) >= (tokens := len(held[0].tokens)):
+                yield replace(held.popleft(), surprisal=ready[:tokens])
+                ready = ready[tokens:]
 
     def _model(self, progress: Progress) -> "LanguageModel":
         from cogsig_infer.features.word_probability import LanguageModel
@@ -49,15 +68,51 @@ class Surprisal:
             self._models[process] = LanguageModel(export, self.device, self.threads)
         return self._models[process]
 
-    def _checked(self, batch: WordBatch, source: str, progress: Progress) -> WordBatch:
+    def _check_language(self, words: Words, source: str, progress: Progress) -> None:
         # The default is known to be English, so it is not downloaded only to be refused.
         known = "en" if self.name == DEFAULT_LANGUAGE_MODEL else self._model(progress).language
-        if known == UNLISTED or not (others := np.flatnonzero(batch.words.languages != known)).size:
-            return batch
-        sentence = batch.words.between(others[0], others[0] + 1)
+        if known == UNLISTED or not (others := np.flatnonzero(words.languages != known)).size:
+            return
+        sentence = words.between(others[0], others[0] + 1)
         own, found = LANGUAGES[known].name, LANGUAGES[str(sentence.language)].name
-        opening = " ".join(sentence.text[:6].to_pylist())[:60]
+        opening = " ".join(to_list(sentence.text[:6]))[:60]
         raise CogsigError(
             f"{source} has text in {found} (near {opening!r}), and {self.name} knows only {own}.\n"
             f"Name a --language-model for it or, if it is {own} after all, say --language {known}."
         )
+
+
+def _printed(batch: Batch) -> list[str]:
+    """Each token as the model should read it, with the space after it if there is one."""
+    from cogsig_infer.features.subwords import plain
+
+    words = batch.words
+    assert words.languages is not None
+    typed = [plain(word) for word in to_list(words.text)]
+    unspaced = np.repeat(np.isin(words.languages, UNSPACED), words.lengths)
+    is_last = words.positions == np.repeat(words.lengths - 1, words.lengths)
+    following = ["" if last else typed[at + 1] for at, last in enumerate(is_last.tolist())]
+    spaces = list(map(_space_between, typed, following, unspaced.tolist()))
+    if batch.shares is None:
+        return [word + space for word, space in zip(typed, spaces, strict=True)]
+    return _cut_into_tokens(typed, spaces, batch.shares)
+
+
+def _cut_into_tokens(words: list[str], spaces: list[str], shares: Shares) -> list[str]:
+    """By length, since a token such as `-LRB-` need not be spelt as it is printed."""
+    pieces, before, done = [], -1, 0.0
+    for at, share in zip(shares.word_of_token.tolist(), shares.fractions.tolist(), strict=True):
+        word, begun = words[at], done if at == before else 0.0
+        done = begun + share
+        start, stop = round(begun * len(word)), round(done * len(word))
+        pieces.append(word[start:stop] + (spaces[at] if start < stop == len(word) else ""))
+        before = at
+    return pieces
+
+
+def _space_between(word: str, following: str, in_unspaced_language: bool) -> str:
+    if not word:
+        return ""
+    if in_unspaced_language:
+        return " " if following and (word[-1] + following[0]).isascii() else ""
+    return "" if following and word.endswith(_DASHES) and word not in _DASHES else " "

@@ -12,7 +12,6 @@ from cogsig_infer.arrays import from_list, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.prediction.chats import message_texts, printed_chats
 from cogsig_infer.prediction.gaze import first_overlapped, spread
-from cogsig_infer.prediction.tokenizing import Encoded, check_tokenizer, encode
 from cogsig_infer.text.joining import in_sentences, join_lists
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
@@ -24,6 +23,7 @@ _TOKENIZER_OPTIONS = {
     *("pad_to_multiple_of", "return_tensors", "return_overflowing_tokens"),
 }
 """For a conversation, any other option goes to the template."""
+_PAD_TOKENS = ("[PAD]", "<pad>", "<|pad|>", "<|endoftext|>", "</s>")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,32 @@ class TokenGaze:
 
 
 @dataclass(frozen=True)
+class Encoded:
+    """The arrays are batch × tokens. The methods give a value for each place in `filled`."""
+
+    input_ids: Ints
+    attention_mask: Ints
+    filled: Flags
+    """The places that the tokenizer's own `encodings` cover: all, unless it does not pad."""
+    encodings: list[Any]
+
+    @property
+    def rows(self) -> Ints:
+        return np.repeat(np.arange(len(self.filled)), self.filled.sum(axis=1))
+
+    def offsets(self) -> Ints:
+        """Tokens × (start, end), in characters."""
+        pairs = chain.from_iterable(encoding.offsets for encoding in self.encodings)
+        return _flat(pairs).reshape(-1, 2)
+
+    def numbers(self, name: str) -> Ints:
+        """`word_ids` or `sequence_ids`, with -1 for a token that the tokenizer has added."""
+        found = [*chain.from_iterable(getattr(encoding, name) for encoding in self.encodings)]
+        numbers: Ints = np.nan_to_num(np.array(found, float), nan=-1).astype(np.int64)
+        return numbers
+
+
+@dataclass(frozen=True)
 class TokenJob:
     score: Callable[[Words], Floats]
     measures: Sequence[str]
@@ -53,7 +79,7 @@ _Aligned = tuple[Encoded, Floats, Ints]
 
 
 def token_gaze(inputs: Iterable[Any], job: TokenJob, fill: float, divide: bool) -> TokenGaze:
-    check_tokenizer(job.tokenizer)
+    _check_tokenizer(job.tokenizer)
     if isinstance(inputs, bytes | Mapping) or hasattr(inputs, "columns"):
         raise CogsigError(f"Expected a list of inputs, not {type(inputs).__name__}.")
     batch = [inputs] if isinstance(inputs, str) else list(inputs)
@@ -92,13 +118,13 @@ def _aligner(batch: list[Any], in_words: bool) -> Callable[[list[Any], TokenJob]
 
 def _of_texts(texts: list[str], job: TokenJob) -> _Aligned:
     values, starts, ends, origins = _scored(texts, job)
-    encoded = encode(job.tokenizer, texts, False, job.options)
+    encoded = _encode(job.tokenizer, texts, False, job.options)
     return encoded, values, _words_at(starts, ends, encoded, origins[encoded.rows])
 
 
 def _of_pairs(pairs: list[Any], job: TokenJob) -> _Aligned:
     values, starts, ends, origins = _scored([*chain.from_iterable(pairs)], job)
-    encoded = encode(job.tokenizer, [*map(tuple, pairs)], False, job.options)
+    encoded = _encode(job.tokenizer, [*map(tuple, pairs)], False, job.options)
     texts = 2 * encoded.rows + (encoded.numbers("sequence_ids") == 1)
     return encoded, values, _words_at(starts, ends, encoded, origins[texts])
 
@@ -114,7 +140,7 @@ def _of_chats(conversations: list[Any], job: TokenJob) -> _Aligned:
         conversations, texts, counts, split, job.tokenizer, for_template
     )
     options = {k: v for k, v in job.options.items() if k in _TOKENIZER_OPTIONS}
-    encoded = encode(job.tokenizer, printed, False, {"add_special_tokens": False, **options})
+    encoded = _encode(job.tokenizer, printed, False, {"add_special_tokens": False, **options})
     origins = offsets_of(np.array([*map(len, printed)]))
     spans = _words_at(starts, ends, encoded, origins[encoded.rows])
     return encoded, job.score(split.words), np.append(words, -1)[spans]
@@ -127,7 +153,7 @@ def _of_word_lists(lists: list[Any], job: TokenJob) -> _Aligned:
     filled = to_numpy(pc.binary_length(bare)) > 0
     before = offsets_of(filled.astype(np.int64))
     words, shares = join_lists(bare.filter(to_arrow(filled)), before[edges], job.detector)
-    encoded = encode(job.tokenizer, [*map(list, lists)], True, job.options)
+    encoded = _encode(job.tokenizer, [*map(list, lists)], True, job.options)
     places = encoded.numbers("word_ids")
     given = np.where(places >= 0, edges[encoded.rows] + places, -1)
     read = np.full(len(tokens) + 1, -1)
@@ -149,3 +175,56 @@ def _scored(texts: list[str], job: TokenJob) -> tuple[Floats, Ints, Ints, Ints]:
 
 def _words_at(starts: Ints, ends: Ints, encoded: Encoded, origins: Ints) -> Ints:
     return first_overlapped(starts, ends, *(encoded.offsets().T + origins))
+
+
+def _check_tokenizer(tokenizer: Any) -> None:
+    if not (_is_bare(tokenizer) or getattr(tokenizer, "is_fast", False)):
+        raise CogsigError(
+            "Expected a fast tokenizer from transformers, or a tokenizers.Tokenizer, since only "
+            f"those give offsets. This is a {type(tokenizer).__name__}."
+        )
+
+
+def _encode(
+    tokenizer: Any, inputs: list[Any], in_words: bool, options: Mapping[str, Any]
+) -> Encoded:
+    """Pads to the longest input, unless the tokenizer or `options` ask for more."""
+    if not inputs:
+        encodings, pad_id, pads_left = [], 0, False
+    elif _is_bare(tokenizer):
+        if odd := [name for name in options if name != "add_special_tokens"]:
+            raise CogsigError(
+                f"A tokenizers.Tokenizer takes no {odd[0]}. Call its enable_truncation or "
+                "enable_padding first."
+            )
+        encodings = tokenizer.encode_batch(inputs, is_pretokenized=in_words, **options)
+        known = (found for pad in _PAD_TOKENS if (found := tokenizer.token_to_id(pad)) is not None)
+        pad_id, pads_left = next(known, 0), (tokenizer.padding or {}).get("direction") == "left"
+    else:
+        if options.get("return_overflowing_tokens"):
+            raise CogsigError("for_tokens gives one row an input. Drop return_overflowing_tokens.")
+        own = {"return_tensors": None, "return_token_type_ids": False}
+        if options.get("padding") in (True, "longest") and not options.get("pad_to_multiple_of"):
+            own["padding"] = False  # Faster here, and GPT-2 has no token for it.
+        elif options.get("pad_to_multiple_of") and not options.get("padding"):
+            own["padding"] = True
+        own |= {"is_split_into_words": in_words, "return_attention_mask": False}
+        encodings = tokenizer(inputs, **{**options, **own}).encodings
+        pads = (tokenizer.pad_token_id, tokenizer.eos_token_id, 0)
+        pad_id = next(pad for pad in pads if pad is not None)
+        pads_left = (options.get("padding_side") or tokenizer.padding_side) == "left"
+    lengths = np.fromiter(map(len, encodings), np.int64, len(encodings))
+    filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
+    filled = filled[:, ::-1] if pads_left else filled
+    ids, mask = np.full(filled.shape, pad_id, np.int64), np.zeros(filled.shape, np.int64)
+    ids[filled] = _flat(encoding.ids for encoding in encodings)
+    mask[filled] = _flat(encoding.attention_mask for encoding in encodings)
+    return Encoded(ids, mask, filled, encodings)
+
+
+def _is_bare(tokenizer: Any) -> bool:
+    return hasattr(tokenizer, "encode_batch") and hasattr(tokenizer, "token_to_id")
+
+
+def _flat(lists: Iterable[Iterable[int]]) -> Ints:
+    return np.fromiter(chain.from_iterable(lists), np.int64)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cogsig_infer.arrays import Column
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.ids import Coded, grouped, run_offsets
 from cogsig_infer.inputs.roles import CONDITION, READER_COUNT, option
@@ -205,7 +206,9 @@ def _measures(grid: ReaderGrid, measures: Measures, sentence_offsets: Ints) -> d
     """With context features, in the usual order, and with empty cells where they are unknown."""
     if grid.worded:
         measures = measures | context_features(measures, sentence_offsets)
-    columns = {name: pa.array(measures[name], from_pandas=True) for name in _in_order([*measures])}
+    columns: dict[str, Column] = {
+        name: pa.array(measures[name], from_pandas=True) for name in _in_order([*measures])
+    }
     for name in columns.keys() - MEASURES.keys():
         # As a double, a kept time stamp would be written with an exponent.
         if (

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from cogsig_infer.atomic import refuse_overwriting
 from cogsig_infer.errors import CogsigError
+from cogsig_infer.inputs.kinds import Kind
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.roles import CONDITION, READER_COUNT, Roles, measure_named
 from cogsig_infer.inputs.selecting import NoRowsLeft
-from cogsig_infer.inputs.sources import Input, Kind, Sources, listed_sources, open_source
+from cogsig_infer.inputs.sources import Input, Sources, listed_sources, open_source
 from cogsig_infer.measures import ERPS, MEASURES, WINDOWS
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.recordings.checks import check_file, check_left_out, check_together

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.passages import PassageLevel, input_passages
-from cogsig_infer.inputs.sources import Input, Kind
+from cogsig_infer.inputs.batches import Request
+from cogsig_infer.inputs.grouping import input_batches
+from cogsig_infer.inputs.kinds import Kind
+from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.texts import TextBatch, text_batches
 from cogsig_infer.prediction.languages import LanguageWatch
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.recordings.gaze_table import GazeTable, measure_columns, read_recorded
 from cogsig_infer.showing.document import Document
 from cogsig_infer.tables import Chunk, Table
+from cogsig_kernels.jit import Ints
 
 MOST_WORDS, MOST_BYTES = 300_000, 16 << 20
 """A long novel. A browser would not cope with much more."""
@@ -33,11 +37,12 @@ def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> C
         ):
             return _of_recordings(replace(opened, content=limited), predictor, watch)
         has_texts = "sentence_id" not in roles or roles.all("text_id", "trial")
-        level: PassageLevel = "text" if has_texts else "sentence"
-        passages = input_passages(
-            replace(opened, in_memory=True, content=limited), level, watch.detector
+        request = Request("text" if has_texts else "sentence")
+        whole = replace(opened, in_memory=True, content=limited)
+        parts = (
+            Document.of(batch.words, np.isin(batch.words.offsets[:-1], cast(Ints, batch.starts)))
+            for batch in input_batches(whole, watch.detector, request)
         )
-        parts = (Document.of(part.words, part.opens) for part in passages)
     else:
         parts = (_of_texts(texts) for texts in text_batches(opened, watch.detector))
     document = _gathered(parts, opened.source)

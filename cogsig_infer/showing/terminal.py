@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len, chop_cells
 
+from cogsig_infer.arrays import to_list
 from cogsig_infer.showing.document import Document, Paragraph
 from cogsig_infer.showing.layers import SHADES, Layer, Scale, Side
 from cogsig_infer.showing.lists import Ranking
@@ -82,7 +83,7 @@ def _legend(scale: Scale, palette: _Palette, colour: bool) -> str:
 def _body(
     document: Document, sides: list[Side], room: int, palette: _Palette, colour: bool
 ) -> list[str]:
-    words = list(map(_harmless, document.words.text.to_pylist()))
+    words = list(map(_harmless, to_list(document.words.text)))
     sizes = [len(word) if word.isascii() else cell_len(word) for word in words]
     gaps = ["" if unspaced else " " for unspaced in document.unspaced.tolist()]
 

@@ -4,13 +4,13 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import from_buffers, to_arrow
+from cogsig_infer.arrays import Column, from_buffers, to_arrow
 
 TOKENS = pa.list_(pa.string())
 MISFITS = (pa.ArrowException, OverflowError, UnicodeEncodeError, RecursionError)
@@ -27,7 +27,7 @@ def parsed(text: str | bytes) -> Any:
     return None
 
 
-def type_of(values: Sequence[Any]) -> Any:
+def type_of(values: Sequence[Any]) -> pa.DataType:
     """The Arrow type that holds `values` exactly. Text holds whatever nothing else does."""
     kinds = set(map(type, values)) - {type(None)}
     if not kinds or str in kinds:
@@ -35,12 +35,12 @@ def type_of(values: Sequence[Any]) -> Any:
     if kinds == {int} and all(value is None or abs(value) < 2**63 for value in values):
         return pa.int64()  # Without `pa.array`, which imports pandas.
     try:
-        return pa.array(values).type
+        return cast(pa.DataType, pa.array(values).type)
     except MISFITS:
         return pa.string()
 
 
-def loose_type(values: Sequence[Any]) -> Any:
+def loose_type(values: Sequence[Any]) -> pa.DataType:
     """For a column with texts somewhere in it, whose cells may each have another shape."""
     kinds = set(map(type, values)) - {type(None)}
     if _NESTED.isdisjoint(kinds):
@@ -52,7 +52,7 @@ def loose_type(values: Sequence[Any]) -> Any:
     return pa.string()
 
 
-def array_of(values: Sequence[Any], kind: Any, loose: bool = False) -> Any:
+def array_of(values: Sequence[Any], kind: pa.DataType, loose: bool = False) -> Column:
     """`values` as an array of that `kind`. In a `loose` column, `true` and NaN are no text."""
     if kind == pa.string():
         encoded = [v.encode() if isinstance(v, str) else _as_json(v, loose) for v in values]
@@ -66,7 +66,7 @@ def array_of(values: Sequence[Any], kind: Any, loose: bool = False) -> Any:
     return pa.array(values, kind)
 
 
-def _with_nulls(array: Any, values: Sequence[Any]) -> Any:
+def _with_nulls(array: Column, values: Sequence[Any]) -> Column:
     valid = to_arrow(np.array([value is not None for value in values], bool)).buffers()[1]
     return pa.Array.from_buffers(array.type, len(array), [valid, *array.buffers()[1:]])
 
@@ -90,21 +90,21 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
 
 
-def values_of(column: Any) -> list[Any]:
+def values_of(column: Column) -> list[Any]:
     """A column as Python's values, with Arrow's JSON type parsed wherever it occurs."""
     cells: list[Any] = column.to_pylist()
     return list(map(parse, cells)) if (parse := _parser(column.type)) else cells
 
 
-def is_list(kind: Any) -> bool:
+def is_list(kind: object) -> TypeGuard["pa.ListType[Any]"]:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
-def holds_tokens(kind: Any) -> bool:
+def holds_tokens(kind: object) -> bool:
     return is_list(kind) and kind.value_type in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def _parser(kind: Any) -> Callable[[Any], Any] | None:
+def _parser(kind: pa.DataType) -> Callable[[Any], Any] | None:
     if isinstance(kind, pa.JsonType):
         return lambda cell: cell and parsed(cell)
     if is_list(kind) and (parse := _parser(kind.value_type)):

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
 
+from cogsig_infer.arrays import Column
 from cogsig_infer.errors import CogsigError, half_a_character
 from cogsig_infer.tables.cells import TOKENS, array_of, holds_tokens, loose_type
 from cogsig_infer.tables.columns import header_score
@@ -25,7 +26,7 @@ _BATCH_BYTES, _SAMPLE = 1 << 20, 100
 def open_parquet(path: Path, source: str) -> Table:
     import pyarrow.parquet as pq
 
-    def batches(names: list[str]) -> Iterator[Any]:
+    def batches(names: list[str]) -> Iterator[pa.RecordBatch]:
         with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
             # Rows of long texts come in smaller batches, so that memory stays flat.
             groups = map(file.metadata.row_group, range(file.num_row_groups))
@@ -41,10 +42,12 @@ def open_arrow(path: Path, source: str, is_stream: bool) -> Table:
     """Arrow's file format, which is Feather too, or its stream format, as `datasets` saves."""
     open_reader = pa.ipc.open_stream if is_stream else pa.ipc.open_file
 
-    def batches(names: list[str]) -> Iterator[Any]:
+    def batches(names: list[str]) -> Iterator[pa.RecordBatch]:
         with pa.OSFile(str(path)) as file, open_reader(file) as reader:
             stored = (
-                reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+                reader
+                if isinstance(reader, pa.RecordBatchStreamReader)
+                else map(reader.get_batch, range(reader.num_record_batches))
             )
             held, size = [], 0
             for batch in stored:  # They may be of a row each.
@@ -75,7 +78,10 @@ def _whole(source: str, kind: str) -> Iterator[None]:
 
 
 def _of_batches(
-    source: str, kind: str, schema: Any, batches: Callable[[list[str]], Iterator[Any]]
+    source: str,
+    kind: str,
+    schema: pa.Schema,
+    batches: Callable[[list[str]], Iterator[pa.RecordBatch]],
 ) -> Table:
     schema = schema.remove_metadata()
 
@@ -119,13 +125,13 @@ def _cells(series: "pd.Series[Any]") -> list[Any]:
     return series.astype(object).where(series.notna(), None).tolist()
 
 
-def _arrow_column(series: "pd.Series[Any]", loose: bool) -> Any:
+def _arrow_column(series: "pd.Series[Any]", loose: bool) -> Column:
     try:
         if loose and series.dtype == np.object_:
             with suppress(pa.ArrowException):
                 return pa.array(series, pa.string(), from_pandas=True)
             return array_of(cells := _cells(series), loose_type(cells), loose)
-        return pa.array(series, from_pandas=True)
+        return cast(Column, pa.array(series, from_pandas=True))
     except UnicodeEncodeError as error:
         raise CogsigError(f"{_FRAME}: {half_a_character(error)}") from None
     except RecursionError:

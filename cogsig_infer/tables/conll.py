@@ -5,13 +5,22 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow, to_flags, to_numpy
+from cogsig_infer.arrays import (
+    Column,
+    Strings,
+    from_list,
+    string_buffers,
+    to_arrow,
+    to_flags,
+    to_list,
+    to_numpy,
+)
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables.columns import header_score
@@ -128,7 +137,7 @@ class _Reader:
     document: int = -1
     opens_document: bool = True
 
-    def columns(self, text: str) -> tuple[dict[str, Any], Ints]:
+    def columns(self, text: str) -> tuple[dict[str, Column], Ints]:
         """The columns of these sentences, and each row's line."""
         lines = pc.ascii_trim_whitespace(pc.split_pattern(from_list([text]), "\n").flatten())
         is_universal, width = self.shape.is_universal, len(self.shape.names)
@@ -143,7 +152,7 @@ class _Reader:
         cells = _cells(lines.take(to_arrow(at)), width, is_universal)
         if not (sound := self._sound(cells, numbers, text)).all():
             cells, at, numbers = cells.filter(to_arrow(sound)), at[sound], numbers[sound]
-        flat, firsts = cells.flatten(), np.arange(len(at)) * width
+        flat, firsts = pc.list_flatten(cells), np.arange(len(at)) * width
         columns = {n: flat.take(to_arrow(firsts + k)) for k, n in enumerate(self.shape.names)}
         opens = np.diff(np.cumsum(blank | marks)[at], prepend=-1) > 0
         columns["sentence_id"] = to_arrow(np.cumsum(opens) + (self.sentences - 1))
@@ -158,7 +167,7 @@ class _Reader:
         columns["sent_id"] = _sentence_names(lines, blank, at)
         return self._words(columns, numbers)
 
-    def _sound(self, cells: Any, numbers: Ints, text: str) -> Flags:
+    def _sound(self, cells: Column, numbers: Ints, text: str) -> Flags:
         """Which lines are not rejected."""
         width, damaged = len(self.shape.names), np.zeros(len(cells), bool)
         if BAD_BYTES in text:
@@ -177,14 +186,14 @@ class _Reader:
         self.document = int(documents[-1]) if len(at) else self.document
         return documents
 
-    def _words(self, columns: dict[str, Any], numbers: Ints) -> tuple[dict[str, Any], Ints]:
+    def _words(self, columns: dict[str, Column], numbers: Ints) -> tuple[dict[str, Column], Ints]:
         """Only the words stay. What was printed for several, as `du` for `de le`, goes to them."""
         ids = columns["word_id"]
         is_word = to_flags(pc.ascii_is_decimal(ids))
         spaced = ~to_flags(pc.match_substring(columns.get("misc", ids), _NO_SPACE))
         printed, empty = np.arange(len(ids)), 0
         others = np.flatnonzero(~is_word)
-        for row, name in zip(others.tolist(), ids.take(to_arrow(others)).to_pylist(), strict=True):
+        for row, name in zip(others.tolist(), to_list(ids.take(to_arrow(others))), strict=True):
             first, dash, last = name.partition("-")
             size = int(last) - int(first) + 1 if first.isdecimal() and last.isdecimal() else 0
             if size > 0 and row + size < len(ids):
@@ -203,12 +212,12 @@ class _Reader:
         return {name: cells.filter(kept) for name, cells in columns.items()}, numbers[is_word]
 
 
-def _cells(lines: Strings, width: int, by_tabs: bool) -> Any:
+def _cells(lines: Strings, width: int, by_tabs: bool) -> Column:
     """Only between tabs may a token hold a space."""
-    cells = pc.split_pattern(lines, "\t")
+    cells: Column = pc.split_pattern(lines, "\t")
     if by_tabs or (width > 1 and (to_numpy(pc.list_value_length(cells)) == width).all()):
         return cells
-    return pc.ascii_split_whitespace(lines)
+    return cast(Column, pc.ascii_split_whitespace(lines))
 
 
 def _sentence_names(lines: Strings, blank: Flags, at: Ints) -> Strings:

@@ -1,4 +1,4 @@
-"""Bytes to text, a block at a time."""
+"""A file in any encoding, packed or not, as blocks of UTF-8."""
 
 import codecs
 import gzip
@@ -7,15 +7,19 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from cogsig_infer.arrays import from_buffers
 from cogsig_infer.errors import BadRow, CogsigError
 
 BLOCK_BYTES = 1 << 20
+"""Of the first block, by which a file is judged. Later ones are a little smaller, since each thread
+holds several, and their output takes up to ten times as much."""
 STANDARD_INPUT = "-"
 PACKED_SUFFIXES = (".gz", ".zst")
 BAD_BYTES = "\ufdef"
@@ -29,63 +33,59 @@ _BETWEEN_WORDS = re.compile(rb'[\s,;"]+')
 _MARK = "cogsig.mark"
 
 
-class TextBlocks(Iterator[str]):
-    """A file's text in one block or more. Those that are left can be had as UTF-8 instead."""
-
-    def __init__(self, blocks: Iterator[tuple[str, bytes | None]]) -> None:
-        """Each comes with its UTF-8, if the file held just that."""
-        self._blocks = blocks
-
-    def __next__(self) -> str:
-        return next(self._blocks)[0]
-
-    def as_utf8(self) -> Iterator[bytes]:
-        return (utf8 or text.encode() for text, utf8 in self._blocks)
-
-
 def text_blocks(path: str | Path, source: str, encoding: str | None) -> Iterator[str]:
-    return open_text(path, source, encoding)[0]
+    return map(bytes.decode, open_text(path, source, encoding)[0])
 
 
 def open_text(
     path: str | Path, source: str, encoding: str | None, forgiving: bool = False
-) -> tuple[TextBlocks, str]:
-    """A file's text, and the encoding that it is read in."""
+) -> tuple[Iterator[bytes], str]:
+    """A file's text as one block of whole UTF-8 characters or more, and the file's own encoding."""
     blocks = _byte_blocks(path, source)
     first = next(blocks, b"")
     encoding = check_encoding(encoding or detect_encoding(first, source))
-    return TextBlocks(_decoded(first, blocks, source, encoding, forgiving)), encoding
+    return _as_utf8(first, blocks, source, encoding, forgiving), encoding
 
 
 def has_bad_bytes(text: bytes) -> bool:
     return not text.isascii() and BAD_BYTES.encode() in text
 
 
-def _decoded(
+def count_lines(text: bytes) -> int:
+    """Several times as fast as `bytes.count`, and other threads can run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+
+
+def _as_utf8(
     block: bytes, blocks: Iterator[bytes], source: str, encoding: str, forgiving: bool
-) -> Iterator[tuple[str, bytes | None]]:
+) -> Iterator[bytes]:
     """Bytes that do not fit are an error or `BAD_BYTES`, and never garbled words."""
-    if forgiving:
-        codecs.register_error(_MARK, lambda error: (BAD_BYTES, error.end))
+    codecs.register_error(_MARK, lambda error: (BAD_BYTES, error.end))
     decoder = codecs.getincrementaldecoder(encoding)(_MARK if forgiving else "strict")
-    is_utf8, lines = codecs.lookup(encoding).name == "utf-8" and not forgiving, 1
+    is_utf8, lines = codecs.lookup(encoding).name == "utf-8", 1
     try:
-        yield decoder.decode(block).removeprefix("\ufeff"), None
-        for following in blocks:
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            cut_before = decoder.getstate()[0]
-            text = decoder.decode(block := following)
-            whole = not (cut_before or decoder.getstate()[0])  # No character is cut at either end.
-            yield text, block if is_utf8 and whole else None
-        lines += block.count(b"\n")
-        if last := decoder.decode(block := b"", final=True):
-            yield last, None
+        yield decoder.decode(block).removeprefix("\ufeff").encode()
+        for following in chain(blocks, [b""]):
+            lines, block = lines + count_lines(block), following
+            if block and is_utf8 and not decoder.getstate()[0] and _is_whole_utf8(block):
+                yield block
+            elif text := decoder.decode(block, final=not block):
+                yield text.encode()
     except UnicodeError as error:
         lines += block.count(b"\n", 0, getattr(error, "start", 0))
         raise BadRow(
             f"{source}, line {lines}: this is not {encoding} text. "
             "Fix that line, or name the whole file's encoding with --encoding, such as cp1252."
         ) from None
+
+
+def _is_whole_utf8(block: bytes) -> bool:
+    """Arrow checks several times as fast as Python decodes, and other threads can run meanwhile."""
+    try:
+        from_buffers(np.array([0, len(block)], np.int32), block).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def check_encoding(encoding: str) -> str:
@@ -128,7 +128,9 @@ def _byte_blocks(path: str | Path, source: str) -> Iterator[bytes]:
         elif packing == ".zst":
             stream = stack.enter_context(pa.CompressedInputStream(stream, "zstd"))
         try:
-            while block := stream.read(BLOCK_BYTES):
+            size = BLOCK_BYTES
+            while block := stream.read(size):
+                size = BLOCK_BYTES - BLOCK_BYTES // 4
                 yield block
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise CogsigError(f"{source} is not a whole gzip file: {error}.") from None

@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +16,13 @@ import pyarrow.compute as pc
 from cogsig_infer.arrays import Strings, from_buffers
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import Notes
+from cogsig_infer.parallel import LIGHT, Workers
 from cogsig_infer.tables.columns import header_score
 from cogsig_infer.tables.decoding import BAD_BYTES, NOT_TEXT, has_bad_bytes
 from cogsig_infer.tables.false_rows import QUOTING, refuse_swallowed_rows, without_headers
 from cogsig_infer.tables.header import HEADER_ROWS, Candidate, Row, find_header
 from cogsig_infer.tables.table import MAX_ROW_BYTES, Chunk, Table
-from cogsig_kernels import records
+from cogsig_kernels import delimited as kernel
 from cogsig_kernels.jit import Bytes, Flags, Ints, Ints32
 
 _DELIMITERS = ",\t;|"
@@ -29,11 +30,11 @@ _ONE_COLUMN = "\x1f"
 """Stands in for the separator where there is none, so that commas stay in their cell."""
 
 _FAULTS = {
-    records.UNCLOSED_QUOTE: "a quote opens here and never closes. {quoting}",
-    records.TEXT_AFTER_QUOTE: "a quote opens here and does not close at a cell's end. {quoting}",
-    records.WRONG_CELL_COUNT: "this row does not have the header's {columns} cells. "
-    "Put quotes around a cell that holds {delimiter!r}, and leave no cell out.",
-    records.TOO_LONG: f"this row is over the limit of {MAX_ROW_BYTES >> 20} MB. "
+    kernel.UNCLOSED_QUOTE: f"a quote opens here and never closes. {QUOTING}",
+    kernel.TEXT_AFTER_QUOTE: f"a quote opens here and does not close at a cell's end. {QUOTING}",
+    kernel.WRONG_CELL_COUNT: "this row does not have the header's {} cells. "
+    "Put quotes around a cell that holds {!r}, and leave no cell out.",
+    kernel.TOO_LONG: f"this row is over the limit of {MAX_ROW_BYTES >> 20} MB. "
     "Look for a quote that never closes, or split the text.",
 }
 
@@ -125,102 +126,106 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, Row]]:
                 yield at, cells
 
 
-def open_delimited(
-    source: str, header: Header, blocks: Iterator[bytes], expected: Collection[str], notes: Notes
-) -> Table:
-    """`blocks` are the UTF-8 below the header."""
-    notes.omit("line", "above the header", source, header.rows_above)
-    every = list(range(len(header.names)))
-
-    def read(places: list[int]) -> Iterator[Chunk]:
-        # The checks need two columns to know a header by, and all to know a swallowed row.
-        parsed = places if len(places) > 1 else list(dict.fromkeys([*places, *every[:2]]))
-        wrapped: list[bool] = []
-        for block in _records(source, header, blocks, notes):
-            lines = block.lines
-            if block.has_breaks and len(every) > 1:
-                whole = pa.RecordBatch.from_arrays(list(map(block.column, every)), header.names)
-                refuse_swallowed_rows(Chunk(source, whole, lines), header.delimiter)
-            columns = list(map(block.column, parsed))
-            if not block.quoting:
-                if not wrapped and len(lines):
-                    wrapped = [header.quoted or _all_quoted(column) for column in columns]
-                columns = list(map(_unquote, columns, wrapped)) or columns
-            batch = pa.RecordBatch.from_arrays(columns, [header.names[place] for place in parsed])
-            chunk = Chunk(source, batch, lines, block.rejected)
-            chunk = without_headers(chunk, header.names, expected, notes)
-            yield replace(chunk, batch=chunk.batch.select(range(len(places))))
-
-    return Table(source, header.names, read)
-
-
 @dataclass(frozen=True)
-class _Records:
-    """A block of whole, sound records."""
+class _Block:
+    """Whole, sound rows, whose cells have been found but not yet copied out."""
 
     data: Bytes
     cells: Ints32
     lines: Ints
     rejected: Ints | None
-    columns: int
-    quoting: bool
-    """Whether quotes group cells."""
     has_breaks: bool
-    """Whether a record may take several lines."""
+    """Whether a row may take several lines."""
+    all_quoted: list[bool]
+    """Where quotes do not group cells: for each column, whether all its strings are in quotes."""
 
-    def column(self, place: int) -> Strings:
-        return from_buffers(*records.column_of(self.data, self.cells, place, self.columns))
+
+def open_delimited(
+    source: str,
+    header: Header,
+    text: Iterator[bytes],
+    expected: Collection[str],
+    notes: Notes,
+    workers: Workers,
+) -> Table:
+    """`text` is the UTF-8 below the header."""
+    notes.omit("line", "above the header", source, header.rows_above)
+    width = len(header.names)
+
+    def parse(block: _Block, places: list[int]) -> tuple[Chunk, Notes]:
+        def chunk_of(wanted: Iterable[int]) -> Chunk:
+            columns = {place: _column(block.data, block.cells, place, width) for place in wanted}
+            for place in columns if block.all_quoted else ():
+                columns[place] = _unquote(columns[place], block.all_quoted[place])
+            names = [header.names[place] for place in columns]
+            batch = pa.RecordBatch.from_arrays([*columns.values()], names)
+            return Chunk(source, batch, block.lines, block.rejected)
+
+        # The checks need all columns to know a swallowed row, and two to know a header by.
+        if block.has_breaks and width > 1:
+            refuse_swallowed_rows(chunk_of(range(width)), header.delimiter)
+        chunk, own = chunk_of(places if len(places) > 1 else [*places, *range(width)[:2]]), Notes()
+        chunk = without_headers(chunk, header.names, expected, own)
+        return replace(chunk, batch=chunk.batch.select(range(len(places)))), own
+
+    def read(places: list[int]) -> Iterator[Chunk]:
+        blocks = _blocks(source, header, text, notes)
+        return notes.absorbing(workers.map(lambda block: parse(block, places), blocks, LIGHT))
+
+    return Table(source, header.names, read)
 
 
-def _records(
-    source: str, header: Header, blocks: Iterator[bytes], notes: Notes
-) -> Iterator[_Records]:
+def _column(data: Bytes, cells: Ints32, place: int, width: int) -> Strings:
+    return from_buffers(*kernel.column_of(data, cells, place, width))
+
+
+def _blocks(source: str, header: Header, pieces: Iterator[bytes], notes: Notes) -> Iterator[_Block]:
+    """Cut the text between rows. Only a scan from the start can tell which breaks are in quotes."""
     # Between tabs or spaces a quote is mostly just a character, so rows must never merge at one.
     is_quoted_by_r = header.delimiter == " " and header.quoted
     quoting = is_quoted_by_r or header.delimiter not in "\t "
-    pending, line, columns, rejected = b"", header.line + 1, len(header.names), 0
+    pending, line, width, rejected = b"", header.line + 1, len(header.names), 0
+    all_quoted: list[bool] = []
 
-    def scan(quoting: bool, final: bool) -> tuple[Ints32, Ints, Ints, int, int]:
-        mark = ord(header.delimiter)
-        return records.scan_records(data, mark, quoting, columns, line, final, MAX_ROW_BYTES)
+    def scan(quoting: bool) -> tuple[Ints32, Ints, Ints, int, int]:
+        mark, is_last = ord(header.delimiter), piece is None
+        return kernel.scan_rows(data, mark, quoting, width, line, is_last, MAX_ROW_BYTES)
 
-    for block in chain(blocks, [None]):
-        text = b"".join([pending, block or b"", records.PADDING])
+    for piece in chain(pieces, [None]):
+        text = b"".join([pending, piece or b"", kernel.PADDING])
         # R puts a backslash before a quote in a cell, where the scan expects a second quote.
         data = np.frombuffer(text.replace(b'\\"', b'""') if is_quoted_by_r else text, np.uint8)
-        found = scan(quoting, block is None)
-        if len(found[2]) and not quoting:
-            regrouped = scan(True, block is None)
-            if 2 * len(regrouped[2]) < len(found[2]):
-                quoting, found = True, regrouped
+        found = scan(quoting)
+        if len(found[2]) and not quoting and 2 * len((regrouped := scan(True))[2]) < len(found[2]):
+            quoting, found = True, regrouped  # Most faults vanish, so quotes do group cells.
         cells, lines, faults, used, line = found
         bad = [
-            (
-                at,
-                _FAULTS[fault].format(quoting=QUOTING, columns=columns, delimiter=header.delimiter),
-            )
-            for at, fault in faults.tolist()
+            (at, _FAULTS[fault].format(width, header.delimiter)) for at, fault in faults.tolist()
         ]
         if notes.on_reject and has_bad_bytes(text):
-            sound = _without_bad_bytes(text, cells.reshape(len(lines), columns, 3))
+            sound = _without_bad_bytes(text, cells.reshape(len(lines), width, 3))
             bad += [(at, NOT_TEXT) for at in lines[~sound].tolist()]
-            cells, lines = cells[np.repeat(sound, columns)], lines[sound]
+            cells, lines = cells[np.repeat(sound, width)], lines[sound]
         bad.sort()
         for at, cause in bad:
             notes.reject(source, at, cause)
-        pending = text[used : -len(records.PADDING)]
+        pending = text[used : -len(kernel.PADDING)]
         if len(pending) > MAX_ROW_BYTES:
-            raise CogsigError(f"{source}, line {line}: {_FAULTS[records.TOO_LONG]}")
+            raise CogsigError(f"{source}, line {line}: {_FAULTS[kernel.TOO_LONG]}")
+        if len(lines) and not (quoting or all_quoted):
+            columns = (_column(data, cells, place, width) for place in range(width))
+            all_quoted = [header.quoted or _all_quoted(column) for column in columns]
         has_breaks = quoting and len(lines) > 0 and line - lines[0] > len(lines)
         above = (
             rejected + np.searchsorted([at for at, _ in bad], lines) if rejected or bad else None
         )
         rejected += len(bad)
-        yield _Records(data, cells, lines, above, columns, quoting, has_breaks)
+        if piece is not None or len(lines):
+            yield _Block(data, cells, lines, above, has_breaks, [] if quoting else all_quoted)
 
 
 def _without_bad_bytes(text: bytes, cells: Ints32) -> Flags:
-    """`cells` are records × columns, each beginning with its first byte and its stop."""
+    """`cells` are rows × columns, each beginning with its first byte and its stop."""
     places = [found.start() for found in re.finditer(BAD_BYTES.encode(), text)]
     sound: Flags = np.searchsorted(places, cells[:, 0, 0]) == np.searchsorted(
         places, cells[:, -1, 1]
@@ -228,14 +233,14 @@ def _without_bad_bytes(text: bytes, cells: Ints32) -> Flags:
     return sound
 
 
-def _all_quoted(column: Any) -> bool:
+def _all_quoted(column: Strings) -> bool:
     """Some programs quote every string that they write, even between tabs."""
     if not pc.any(pc.starts_with(column, '"')).as_py():
         return False
     return bool(pc.all(pc.match_substring_regex(column, r'^(".*"|\.|NA|)$')).as_py())
 
 
-def _unquote(column: Any, all_quoted: bool) -> Any:
+def _unquote(column: Strings, all_quoted: bool) -> Strings:
     """Take off quotes that the saving program added, and keep those that the writer typed."""
     if not pc.any(pc.starts_with(column, '"')).as_py():
         return column
@@ -244,4 +249,4 @@ def _unquote(column: Any, all_quoted: bool) -> Any:
     inner = pc.utf8_slice_codeunits(column.filter(wrapped), 1, -1)
     for escaped in ['""', '\\"'] if all_quoted else ['""']:
         inner = pc.replace_substring(inner, escaped, '"')
-    return pc.replace_with_mask(column, wrapped, inner)
+    return cast(Strings, pc.replace_with_mask(column, wrapped, inner))

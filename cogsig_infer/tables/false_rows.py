@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.arrays import Strings, all_digits, string_buffers, to_arrow, to_flags, to_numpy
@@ -127,7 +127,7 @@ def refuse_swallowed_rows(chunk: Chunk, delimiter: str) -> None:
             for text in ("\n", delimiter, delimiter + " ")
         )
         for row in np.flatnonzero((breaks > 0) & (marks == breaks * (width - 1)) & (spaced == 0)):
-            lines = delimiter * place + column[row].as_py() + delimiter * (width - 1 - place)
+            lines = delimiter * place + column[int(row)].as_py() + delimiter * (width - 1 - place)
             if _look_like_rows(chunk.batch, int(row), place, lines.split("\n"), delimiter):
                 raise chunk.error(
                     int(row),
@@ -137,7 +137,9 @@ def refuse_swallowed_rows(chunk: Chunk, delimiter: str) -> None:
                 )
 
 
-def _look_like_rows(batch: Any, row: int, place: int, lines: list[str], delimiter: str) -> bool:
+def _look_like_rows(
+    batch: pa.RecordBatch, row: int, place: int, lines: list[str], delimiter: str
+) -> bool:
     """Whether, in some other column, half of the lines have an id or label as rows do."""
     rows = [line.rstrip("\r").split(delimiter) for line in lines]
     if any(len(cells) != batch.num_columns for cells in rows):

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cogsig_infer.tables.columns import header_score
+from cogsig_infer.tables.numbers import MISSING
+from cogsig_infer.words import STOPS
 
 HEADER_ROWS = 100
 """How far down a file the header may be."""
 
 Row = Sequence[str]
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?…。][\"'”’)]*$")
-_MISSING = ("", ".", "NA")
+_SENTENCE_END = re.compile(rf"[{STOPS}][\"'”’)]*$")
 _LONGEST_NAME = 80
 _EVEN_SHARE = 0.8
 
@@ -48,9 +49,7 @@ class Candidate:
 
     @property
     def heads_numbers(self) -> bool:
-        columns = (
-            [c for c in cells if c not in _MISSING] for cells in zip(*self.body, strict=True)
-        )
+        columns = ([c for c in cells if c not in MISSING] for cells in zip(*self.body, strict=True))
         return any(column and all(map(_NUMBER.fullmatch, column)) for column in columns)
 
     @property

@@ -1,4 +1,4 @@
-"""JSON in any layout, as blocks with one record to a line."""
+"""JSON in any layout, cut into blocks with one object to a line."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import numpy as np
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import Notes
+from cogsig_infer.tables.decoding import count_lines
 from cogsig_infer.tables.table import MAX_ROW_BYTES
 from cogsig_kernels import json_values
 from cogsig_kernels.jit import Flags, Ints
@@ -22,7 +23,7 @@ TOO_LARGE = (
 OVERSIZED = b"<oversized>"
 """Takes the place of the start of a line that is too large to hold."""
 _CUT_SHORT = "the file is cut short here."
-_ARRAY_OF_RECORDS = re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:')
+_ARRAY_OF_OBJECTS = re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:')
 _SPREAD_OBJECT = re.compile(r'\s*\{\s*\n\s*"[^"\n]*"\s*:')
 _WHOLE_LINE = re.compile(r"^\{.*\}\s*$", re.MULTILINE)
 
@@ -35,8 +36,6 @@ class JsonBlock:
     """Where each began in the file."""
 
     def too_deep(self) -> Flags:
-        if self.data.count(b"{") + self.data.count(b"[") <= MAX_DEPTH:
-            return np.zeros(len(self.lines), bool)
         data = np.frombuffer(self.data, np.uint8)
         return json_values.line_depths(data, len(self.lines)) > MAX_DEPTH
 
@@ -47,8 +46,8 @@ def nests_too_deep(value: bytes) -> bool:
 
 def is_json(sample: str) -> bool:
     """Prose may open with an object too, but its lines do not go on that way."""
-    if _ARRAY_OF_RECORDS.match(sample) or _SPREAD_OBJECT.match(sample):
-        return _is_all_records(sample)
+    if _ARRAY_OF_OBJECTS.match(sample) or _SPREAD_OBJECT.match(sample):
+        return _is_all_objects(sample)
     if not sample.lstrip().startswith('{"'):
         return False
     lines = [line.strip() for line in sample.lstrip().split("\n", 10)[:10] if line.strip()]
@@ -57,68 +56,70 @@ def is_json(sample: str) -> bool:
     return 2 * sum(line.startswith("{") for line in lines) > len(lines)
 
 
-def _is_all_records(sample: str) -> bool:
+def _is_all_objects(sample: str) -> bool:
     data = np.frombuffer(sample.encode() + b"\n", np.uint8)
-    records = json_values.split_values(data, False, 1)[0].tobytes().split(b"\n")[:-1]
-    return all(record.startswith(b"{") for record in records)
+    values = json_values.split_values(data, False, 1)[0].tobytes().split(b"\n")[:-1]
+    return all(value.startswith(b"{") for value in values)
 
 
-def json_blocks(source: str, blocks: Iterator[str], notes: Notes) -> Iterator[JsonBlock]:
+def json_blocks(source: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[JsonBlock]:
     """Of JSON Lines, of an array, or of objects that take several lines each."""
-    sample = next(blocks)
+    first = next(blocks)
+    sample = first.decode()
     opening = sample.lstrip().partition("\n")[0].rstrip()
     # A first line that is open may be a cut one, if whole lines follow.
     is_spread = opening.endswith(("{", "[", ",")) and not _WHOLE_LINE.search(sample)
-    blocks = _ended(sample, blocks)
+    blocks = _ended(first, blocks)
     if opening.startswith("[") or opening.endswith("},") or "}\r{" in opening or is_spread:
         return _of_values(source, blocks, notes)
     return _of_lines(source, blocks, notes)
 
 
-def _ended(block: str, blocks: Iterator[str]) -> Iterator[str]:
-    """The last block ends in a line feed, so that its last record is not left for later."""
+def _ended(block: bytes, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The last block ends in a line feed, so that its last object is not left for later."""
     for following in blocks:
         yield block
         block = following
-    yield block.removesuffix("\n") + "\n"  # A blank line would send the block past Arrow.
+    yield block.removesuffix(b"\n") + b"\n"  # Arrow's fast parser is of no use with a blank line.
 
 
-def _of_lines(source: str, blocks: Iterator[str], notes: Notes) -> Iterator[JsonBlock]:
+def _of_lines(source: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[JsonBlock]:
     pending, line = b"", 1
     for block in blocks:
-        whole, newline, pending = (pending + block.encode()).rpartition(b"\n")
-        count = whole.count(b"\n") + len(newline)
-        if whole.strip():
-            yield JsonBlock(whole + newline, np.arange(line, line + count))
-        line += count
+        if stop := block.rfind(b"\n") + 1:
+            whole, pending = b"".join([pending, memoryview(block)[:stop]]), b""
+            lines = np.arange(line, line := line + count_lines(whole))
+            if not whole.isspace():
+                yield JsonBlock(whole, lines)
+        pending += block[stop:]
         if len(pending) > MAX_ROW_BYTES or pending.startswith(OVERSIZED):
             if not notes.on_reject:
                 notes.reject(source, line, TOO_LARGE)
             pending = OVERSIZED
 
 
-def _of_values(source: str, blocks: Iterator[str], notes: Notes) -> Iterator[JsonBlock]:
-    """Where records share a line, their numbers stand in for it."""
-    pending, in_array, line, records = b"", False, 1, 0
+def _of_values(source: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[JsonBlock]:
+    """Where objects share a line, their numbers stand in for it."""
+    pending, in_array, line, before = b"", False, 1, 0
     share_lines = None
     for block in blocks:
-        pending += block.encode()
+        pending += block
         data, lines, used, in_array, line = json_values.split_values(
             np.frombuffer(pending, np.uint8), in_array, line
         )
         if len(lines):
             if share_lines is None:
                 share_lines = lines[0] == (lines[1] if len(lines) > 1 else line)
-            numbers = np.arange(len(lines)) + records + 1
+            numbers = np.arange(len(lines)) + before + 1
             yield JsonBlock(data.tobytes(), numbers if share_lines else lines)
-            records += len(lines)
-        # The indentation stays, as it tells where a damaged record ends.
+            before += len(lines)
+        # The indentation stays, as it tells where a damaged object ends.
         pending = pending[len(pending[:used].rstrip(b" \t")) :]
         if nests_too_deep(pending):
             raise CogsigError(f"{source}, line {line}: {TOO_DEEP}")
         if len(pending) > MAX_ROW_BYTES:
             raise CogsigError(f"{source}, line {line}: {TOO_LARGE} Or a quote never closes.")
-    line = records + 1 if share_lines else line
+    line = before + 1 if share_lines else line
     if pending.strip() and not _is_beginning(pending.rstrip()):
         raise CogsigError(
             f"{source}, line {line}: this record never closes, so the later ones cannot be told "

@@ -1,16 +1,17 @@
 """Numbers as people type them: `212,5`, `1,234.5`, and `.` or `NA` for missing."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import to_arrow, to_flags, to_numpy
-from cogsig_kernels.jit import Doubles
+from cogsig_infer.arrays import Column, Strings, from_list, to_arrow, to_flags, to_numpy
+from cogsig_kernels.jit import Doubles, Flags
 
-_MISSING = ["", ".", "-", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"]
+MISSING = ("", ".", "NA")
+"""How a cell is left empty by a spreadsheet, by Data Viewer and by R. A number has more ways."""
+_NO_NUMBER = [*map(str.lower, MISSING), "-", "n/a", "#n/a", "nan", "<na>", "null", "none"]
 
 
 class NumberError(ValueError):
@@ -19,21 +20,21 @@ class NumberError(ValueError):
         self.index = index
 
 
-def parse_numbers(column: Any) -> Doubles:
-    """An Arrow column of numbers or strings as doubles, NaN where a cell is missing."""
+def parse_numbers(column: Column) -> Doubles:
+    """A column of numbers, or of strings without nulls, as doubles. A missing cell is NaN."""
     try:
         numbers = column.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
         distinct = column.dictionary_encode()
         try:
-            numbers = _parse_typed(distinct.dictionary).take(distinct.indices)
+            return _parse_typed(distinct.dictionary).take(to_numpy(distinct.indices))
         except NumberError as error:
             error.index = int(np.argmax(to_numpy(distinct.indices) == error.index))
             raise
     return to_numpy(numbers.fill_null(np.nan) if numbers.null_count else numbers)
 
 
-def numbers_among(column: Any) -> Doubles:
+def numbers_among(column: Column) -> Doubles:
     """As `parse_numbers`, but a cell that is no number is NaN too."""
     if column.type != pa.string():
         return parse_numbers(column)
@@ -46,14 +47,14 @@ def numbers_among(column: Any) -> Doubles:
     return numbers
 
 
-def _parse_typed(cells: Any) -> Any:
+def _parse_typed(cells: Strings) -> Doubles:
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    text = pc.if_else(pc.is_in(text, pa.array(_MISSING)), None, text)
+    missing = to_flags(pc.is_in(text, from_list(_NO_NUMBER)))
     text = pc.replace_substring(pc.replace_substring_regex(text, r"[\s\p{Zs}]", " "), "−", "-")
-    with_point, with_comma = _fits(text, ".", ","), _fits(text, ",", ".")
-    has_comma = pc.match_substring(text, ",").fill_null(False).to_numpy(zero_copy_only=False)
+    with_point, with_comma = missing | _fits(text, ".", ","), missing | _fits(text, ",", ".")
+    has_comma = to_flags(pc.match_substring(text, ","))
 
-    def refuse(faulty: Any, why: str) -> NumberError:
+    def refuse(faulty: Flags, why: str) -> NumberError:
         index = int(np.argmax(faulty))
         return NumberError(index, f"is {cells[index].as_py()[:40]!r}, {why}")
 
@@ -64,10 +65,12 @@ def _parse_typed(cells: Any) -> Any:
     if with_point.all() and with_comma.all() and has_comma.any():
         raise refuse(has_comma, "where the comma may mark decimals or thousands. Use a point.")
     text = pc.replace_substring_regex(text, "[, +]" if with_point.all() else "[. +]", "")
-    return pc.replace_substring(text, ",", ".").cast(pa.float64())
+    text, numbers = pc.replace_substring(text, ",", "."), np.full(len(cells), np.nan)
+    numbers[~missing] = to_numpy(text.filter(to_arrow(~missing)).cast(pa.float64()))
+    return numbers
 
 
-def _fits(text: Any, decimal: str, thousands: str) -> Any:
+def _fits(text: Strings, decimal: str, thousands: str) -> Flags:
     whole = rf"([1-9]\d{{0,2}}([{thousands} ]\d{{3}})+|\d+)"
     pattern = rf"^[+-]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?|inf)$"
-    return pc.match_substring_regex(text, pattern).fill_null(True).to_numpy(zero_copy_only=False)
+    return to_flags(pc.match_substring_regex(text, pattern))

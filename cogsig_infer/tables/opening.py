@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from cogsig_infer.errors import CogsigError, EmptyInput
 from cogsig_infer.notes import Notes
+from cogsig_infer.parallel import NO_WORKERS, Workers
 from cogsig_infer.tables import columnar
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.conll import conll_shape, open_conll
@@ -29,6 +30,7 @@ R_SUFFIXES = (".rda", ".rdata", ".rds")
 _PROSE_SUFFIXES = ("", ".txt", ".text")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xls", ".xlsx", ".parquet", *JSON_SUFFIXES)
 _XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_HDF5, _MATLAB_HEADER_BYTES = b"\x89HDF\r\n\x1a\n", 512
 
 
 class NoHeader(CogsigError):
@@ -64,12 +66,14 @@ def open_table_or_text(
     loose: Collection[str] = (),
     is_prose: bool = False,
     any_ending: bool = False,
+    workers: Workers = NO_WORKERS,
 ) -> Table | PlainText:
     """As `open_table`, but `.txt` or standard input without a header is plain text.
 
     Columns named in `loose` hold texts, in cells of any shape. Those that are not all lists of
     strings come as text, with JSON for what is nested. What `is_prose` is never a table.
-    With `any_ending`, only a table's own, such as `.csv`, rules plain text out.
+    With `any_ending`, only a table's own, such as `.csv`, rules plain text out. The `workers`
+    parse blocks of delimited text and of JSON.
     """
     if isinstance(source, Table):
         return source
@@ -100,23 +104,35 @@ def open_table_or_text(
         raise _no_header(name, expected)
 
     blocks, encoding = open_text(source, name, encoding, forgiving=bool(notes.on_reject))
-    sample = next(blocks)
-    if is_prose:
-        return PlainText(name, chain([sample], blocks), encoding)
-    suffix = format_suffix(path)
-    if shape := conll_shape(sample, suffix, expected):
-        return replace(open_conll(name, shape, chain([sample], blocks), notes), encoding=encoding)
+    first = next(blocks)
+    sample, suffix = first.decode(), format_suffix(path)
+    text = PlainText(name, chain([sample], map(bytes.decode, blocks)), encoding)
     may_be_prose = suffix in _PROSE_SUFFIXES or (any_ending and not has_table_ending(name))
-    if suffix in JSON_SUFFIXES or is_json(sample):
-        table = open_json(name, chain([sample], blocks), expected, notes, loose)
-        return replace(table, encoding=encoding)
-    if header := delimited_header_of(sample, expected, may_be_prose):
-        below = chain([sample[header.end :].encode()], blocks.as_utf8())
-        table = open_delimited(name, header, below, expected, notes)
-        return replace(table, encoding=encoding)
-    if may_be_prose:
-        return PlainText(name, chain([sample], blocks), encoding)
-    raise _no_header(name, expected) if sample.strip() else EmptyInput(f"{name} is empty.")
+    if is_prose:
+        return text
+    if shape := conll_shape(sample, suffix, expected):
+        table = open_conll(name, shape, text.blocks, notes)
+    elif suffix in JSON_SUFFIXES or is_json(sample):
+        table = open_json(name, chain([first], blocks), expected, notes, loose, workers)
+    elif header := delimited_header_of(sample, expected, may_be_prose):
+        below = chain([sample[header.end :].encode()], blocks)
+        table = open_delimited(name, header, below, expected, notes, workers)
+    elif may_be_prose:
+        return text
+    else:
+        raise _no_header(name, expected) if sample.strip() else EmptyInput(f"{name} is empty.")
+    return replace(table, encoding=encoding)
+
+
+def matlab_container(source: object) -> str | None:
+    """Which of MATLAB's two containers a file is, if either."""
+    if not isinstance(source, str | Path) or not Path(source).is_file():
+        return None
+    with Path(source).open("rb") as file:
+        start = file.read(_MATLAB_HEADER_BYTES + len(_HDF5))
+    if start.startswith(_HDF5) or start.endswith(_HDF5):
+        return "v7.3"
+    return "v5" if start.startswith(b"MATLAB") and start[126:128] in (b"IM", b"MI") else None
 
 
 def format_suffix(path: Path) -> str:

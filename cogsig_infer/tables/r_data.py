@@ -15,6 +15,7 @@ import pyarrow as pa
 import rdata
 from rdata.parser import CharFlags, RObject, RObjectType
 
+from cogsig_infer.arrays import Column
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables.columns import the_one_table
@@ -115,7 +116,9 @@ def _decoder(native: str) -> Decode:
     return lambda vector: [text(cell.value, cell.info.gp) for cell in vector.value]
 
 
-def _batch(frame: RObject, names: list[str], decode: Decode, source: str, notes: Notes) -> Any:
+def _batch(
+    frame: RObject, names: list[str], decode: Decode, source: str, notes: Notes
+) -> pa.RecordBatch:
     row_names = _attributes(frame)["row.names"].value
     numbered = len(row_names) == 2 and np.ma.is_masked(row_names)  # R's short form: NA, -rows.
     rows = abs(row_names[1]) if numbered else len(row_names)
@@ -129,7 +132,7 @@ def _batch(frame: RObject, names: list[str], decode: Decode, source: str, notes:
     return pa.RecordBatch.from_arrays(columns, kept)
 
 
-def _column(column: RObject, decode: Decode) -> Any:
+def _column(column: RObject, decode: Decode) -> Column:
     if column.info.type is RObjectType.STR:
         return pa.array(decode(column), pa.string())
     classes, values = _classes(column), np.ma.getdata(column.value)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import Strings, to_arrow, to_numpy
+from cogsig_infer.arrays import Column, Strings, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.tables.columns import MAX_COLUMNS, find_column, listed
 from cogsig_infer.tables.numbers import NumberError, numbers_among, parse_numbers
@@ -23,8 +24,7 @@ class Chunk:
     """Some rows of a table. Cells of delimited text and workbooks are strings, as typed."""
 
     source: str
-    batch: Any
-    """A `pyarrow.RecordBatch`."""
+    batch: pa.RecordBatch
     rows: Ints
     """Each row's number as the user's editor or spreadsheet shows it."""
     rejected: Ints | None = None
@@ -42,18 +42,19 @@ class Chunk:
     def take(self, rows: Ints) -> "Chunk":
         return self._with(self.batch.take(to_arrow(rows)), rows)
 
-    def _with(self, batch: Any, which: slice | Flags | Ints) -> "Chunk":
+    def _with(self, batch: pa.RecordBatch, which: slice | Flags | Ints) -> "Chunk":
         rejected = None if self.rejected is None else self.rejected[which]
         return Chunk(self.source, batch, self.rows[which], rejected)
 
     def error(self, index: int, message: str) -> CogsigError:
         return CogsigError(f"{self.source}, row {self.rows[index]}: {message}")
 
-    def is_coded(self, name: str) -> bool:
-        """Whether a column holds each distinct text once, so that only those need be parsed."""
+    def coded(self, name: str) -> "pa.DictionaryArray[Any, Any] | None":
+        """The column, if it holds each distinct text once, so that only those need be parsed."""
         column = self.batch[name]
-        is_text = pa.types.is_dictionary(column.type) and column.type.value_type == pa.string()
-        return bool(is_text and not column.null_count and not column.dictionary.null_count)
+        if not isinstance(column, pa.DictionaryArray) or column.dictionary.type != pa.string():
+            return None
+        return None if column.null_count or column.dictionary.null_count else column
 
     def strings(self, name: str) -> Strings:
         """A column as text, a missing cell being empty."""
@@ -65,12 +66,11 @@ class Chunk:
                 raise CogsigError(
                     f"{self.source}: column {name} holds {column.type}, where text is needed."
                 ) from error
-        return column.fill_null("") if column.null_count else column
+        return cast(Strings, column.fill_null("") if column.null_count else column)
 
     def numbers(self, name: str) -> Doubles:
         """A column as numbers, a missing cell being NaN. Decimal commas are understood."""
-        if self.is_coded(name):
-            column = self.batch[name]
+        if (column := self.coded(name)) is not None:
             with suppress(NumberError):  # Below, the error gets its row.
                 return parse_numbers(column.dictionary).take(to_numpy(column.indices))
         try:
@@ -80,12 +80,11 @@ class Chunk:
 
     def numbers_or_nan(self, name: str) -> Doubles:
         """As `numbers`, but any cell that is no number is NaN."""
-        if not self.is_coded(name):
+        if (column := self.coded(name)) is None:
             return numbers_among(self._numeric_or_text(name))
-        column = self.batch[name]
         return numbers_among(column.dictionary).take(to_numpy(column.indices))
 
-    def _numeric_or_text(self, name: str) -> Any:
+    def _numeric_or_text(self, name: str) -> Column:
         column = self.batch[name]
         typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
         return column if typed else self.strings(name)
@@ -133,6 +132,16 @@ class Table:
     def whole(self, only: Sequence[str] | None = None) -> Chunk:
         return Chunk.join(list(self.chunks(only)))
 
+    def peeked(self) -> tuple["Table", Chunk]:
+        """A table that still starts with the first rows, and those rows."""
+        chunks = self.chunks()
+        first = next(chunks)
+
+        def read(places: list[int]) -> Iterator[Chunk]:
+            return (replace(c, batch=c.batch.select(places)) for c in chain([first], chunks))
+
+        return replace(self, read=read), first
+
 
 @dataclass(frozen=True)
 class PlainText:
@@ -142,7 +151,7 @@ class PlainText:
 
 
 def in_memory(
-    source: str, batch: Any, rows: Ints | None = None, encoding: str | None = None
+    source: str, batch: pa.RecordBatch, rows: Ints | None = None, encoding: str | None = None
 ) -> Table:
     """A record batch as a table. `rows` are its rows' numbers, by default from 1."""
     numbers = np.arange(batch.num_rows) + 1 if rows is None else rows
@@ -153,7 +162,7 @@ def in_memory(
     return Table(source, batch.schema.names, read, encoding)
 
 
-def in_chunks(source: str, batch: Any, rows: Ints) -> Iterator[Chunk]:
+def in_chunks(source: str, batch: pa.RecordBatch, rows: Ints) -> Iterator[Chunk]:
     """Rows that are already in memory, in chunks of a size that suits the kernels."""
     whole = Chunk(source, batch, rows)
     size = max(min(CHUNK_ROWS, len(rows) * (2 << 20) // max(batch.nbytes, 1)), 1)
@@ -161,7 +170,7 @@ def in_chunks(source: str, batch: Any, rows: Ints) -> Iterator[Chunk]:
         yield whole[first : first + size]
 
 
-def common_type(earlier: Any, later: Any) -> Any:
+def common_type(earlier: pa.DataType, later: pa.DataType) -> pa.DataType:
     """The type that holds both, or `earlier` if that is a list or object and none does."""
     both = [pa.schema([("column", kind)]) for kind in (earlier, later)]
     try:
@@ -170,16 +179,23 @@ def common_type(earlier: Any, later: Any) -> Any:
         return earlier if pa.types.is_nested(earlier) else pa.string()
 
 
-def widened(batch: Any, schema: Any) -> Any:
+def common_schema(earlier: pa.Schema, later: pa.Schema) -> pa.Schema:
+    """For the same columns, the types that hold both."""
+    if earlier == later:
+        return earlier
+    return pa.schema(zip(earlier.names, map(common_type, earlier.types, later.types), strict=True))
+
+
+def widened(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     return batch if batch.schema == schema else batch.cast(schema, safe=False)
 
 
-def join_batches(batches: Sequence[Any]) -> Any:
+def join_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     """Consecutive record batches as one, in the last one's types: those only widen down a file."""
     return pa.concat_batches([widened(batch, batches[-1].schema) for batch in batches])
 
 
-def one_batch(table: Any) -> Any:
+def one_batch(table: pa.Table) -> pa.RecordBatch:
     """A `pyarrow.Table` as a single record batch, even without rows."""
     columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     return pa.RecordBatch.from_arrays(columns, schema=table.schema)

@@ -1,15 +1,18 @@
 """Excel workbooks, read as typed and written so that text stays text."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import to_arrow, to_numpy
+from cogsig_infer.arrays import Strings, to_arrow, to_list, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.isolation import isolated
 from cogsig_infer.notes import Notes
@@ -57,7 +60,7 @@ def open_workbook(path: Path, source: str, expected: Collection[str], notes: Not
 
 
 def _under_header(
-    source: str, sheet: list[Any], expected: Collection[str]
+    source: str, sheet: list[Strings], expected: Collection[str]
 ) -> tuple[Chunk, int] | None:
     """A sheet's table, and how many rows with something in them lie above it."""
     if not sheet:
@@ -65,8 +68,8 @@ def _under_header(
     filled = np.array([to_numpy(pc.utf8_length(pc.utf8_trim_whitespace(c))) > 0 for c in sheet])
     used = np.flatnonzero(filled.any(axis=0))
     top = to_arrow(used[: HEADER_ROWS + 10])
-    columns = [c.take(top).to_pylist() for c, has in zip(sheet, filled, strict=True) if has.any()]
-    rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
+    opening = [to_list(c.take(top)) for c, has in zip(sheet, filled, strict=True) if has.any()]
+    rows = [[cell.strip() for cell in row] for row in zip(*opening, strict=True)]
     if not (header := find_header([rows], expected)):
         return None
     first = int(used[header.place])
@@ -78,56 +81,55 @@ def _under_header(
     return Chunk(source, batch, below + 1), header.place
 
 
-def check_sheet_rows(rows: int) -> None:
-    if rows >= MAX_SHEET_ROWS:  # The header takes one.
-        raise CogsigError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv or .parquet.")
+@contextmanager
+def sheet_writer(path: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
+    """What to call with each batch. Filling a sheet takes a minute, so first all rows must fit."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
+    batches: list[pa.RecordBatch] = []
 
-class SheetWriter:
-    """Writes one sheet, a batch at a time, without holding the rows."""
-
-    def __init__(self, path: Path, scratch: str) -> None:
-        import xlsxwriter
-
-        self._book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch})
-        self._sheet = self._book.add_worksheet()
-        self._row = 0
-
-    def write_batch(self, batch: Any) -> None:
-        check_sheet_rows(max(self._row - 1, 0) + batch.num_rows)
+    def add(batch: pa.RecordBatch) -> None:
+        batches.append(batch)
+        if sum(map(len, batches)) >= MAX_SHEET_ROWS:  # The header takes one.
+            raise CogsigError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv or .parquet.")
         if batch.num_columns > MAX_COLUMNS:
             raise CogsigError(
                 f"A sheet holds {MAX_COLUMNS:,} columns, and the output has "
                 f"{batch.num_columns:,}. Write .csv or .parquet."
             )
-        rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        for row in [batch.schema.names, *rows] if self._row == 0 else rows:
-            for column, value in enumerate(row):
-                self._write_cell(column, value)
-            self._row += 1
 
-    def _write_cell(self, column: int, value: object) -> None:
-        if value is None or (isinstance(value, float) and math.isnan(value)):
-            return
-        if isinstance(value, bool):
-            self._sheet.write_boolean(self._row, column, value)
-        elif isinstance(value, int | float) and abs(value) < _EXACT_INTEGERS:
-            self._sheet.write_number(self._row, column, value)
-        elif len(text := str(value)) > MAX_CELL_CHARACTERS:
-            raise CogsigError(
-                f"A sheet's cell holds {MAX_CELL_CHARACTERS:,} characters, and row "
-                f"{self._row + 1} has more. Write .csv or .parquet."
-            )
-        elif text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would take this for its own markup, and write it unescaped.
-            self._sheet.write_rich_string(self._row, column, text[:1], text[1:2], text[2:])
-        else:
-            self._sheet.write_string(self._row, column, text)
+    yield add
+    rows = (
+        row for one in batches for row in zip(*(c.to_pylist() for c in one.columns), strict=True)
+    )
+    try:
+        with (
+            TemporaryDirectory() as scratch,
+            Workbook(path, {"constant_memory": True, "tmpdir": scratch}) as book,
+        ):
+            sheet = book.add_worksheet()
+            for number, row in enumerate(chain([batches[0].schema.names], rows)):
+                for column, value in enumerate(row):
+                    _write_cell(sheet, number, column, value)
+    except FileCreateError as error:
+        raise error.args[0] from None
 
-    def close(self) -> None:
-        from xlsxwriter.exceptions import FileCreateError
 
-        try:
-            self._book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif isinstance(value, int | float) and abs(value) < _EXACT_INTEGERS:
+        sheet.write_number(row, column, value)
+    elif len(text := str(value)) > MAX_CELL_CHARACTERS:
+        raise CogsigError(
+            f"A sheet's cell holds {MAX_CELL_CHARACTERS:,} characters, and row "
+            f"{row + 1} has more. Write .csv or .parquet."
+        )
+    elif text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)

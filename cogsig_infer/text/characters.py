@@ -60,7 +60,7 @@ for _script, _ranges in _SCRIPT_RANGES.items():
 def classified(text: str) -> tuple[CodePoints, Bytes]:
     """The code points and their kinds. Trained models depend on the kinds."""
     points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    kinds = _KINDS.take(points)
+    kinds = _KINDS[points]  # `take` would first copy them all to 64 bits.
     if not (text.isascii() or kinds.all()):
         _classify(set(points[kinds == kind.UNCLASSIFIED].tolist()))
         kinds = _KINDS.take(points)

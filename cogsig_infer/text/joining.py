@@ -113,7 +113,8 @@ def unmarked(tokens: Strings) -> Strings:
         if not len(without_markers(pc.unique(tokens.take(to_arrow(suspects))))[1]):
             return tokens
     coded = pc.dictionary_encode(tokens)
-    return pc.utf8_trim_whitespace(without_markers(coded.dictionary)[0]).take(coded.indices)
+    bare: Strings = pc.utf8_trim_whitespace(without_markers(coded.dictionary)[0])
+    return bare.take(coded.indices)
 
 
 def are_split(tokens: Words, documents: Ints) -> Flags:

@@ -3,15 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
-from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow
+from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow, to_list
 from cogsig_infer.errors import BadTexts
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED, or_unlisted
 from cogsig_infer.text.lexicons import shipped_lexicon
@@ -35,7 +33,8 @@ DECOMPOSED = re.compile("[\u0300-\u036f\u1100-\u11ff\u3099\u309a]")
 """Accents, Korean letters and Japanese voicing marks that belong in one character with another."""
 
 _CODES = np.array(CODES)
-_OPENING_WORDS = 10_000
+OPENING_WORDS = 10_000
+"""So many words of a document decide its language."""
 _MOST_PARTS, _FEWEST_PARTS, _PART_WORDS = 100, 10, 100
 """How much of each batch is looked through for other languages: less as a document grows."""
 _THOROUGH_WORDS = 200_000
@@ -47,16 +46,6 @@ _CHARACTER = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _LATIN_WORD = re.compile(r"(?<!\S)[A-Za-zÀ-ÿ'’]+(?=[.,:;?!]?(?!\S))")
 _ALIKE = {"id", "ms"}
 """Indonesian and Malay share most words, so a part of one often looks like the other."""
-
-
-class HasWords(Protocol):
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    @property
-    def words(self) -> Words: ...
-
-
-Batch = TypeVar("Batch", bound=HasWords)
 
 
 @dataclass(frozen=True)
@@ -94,24 +83,12 @@ class LanguageDetector:
         """Sentences that are all one document, with its language."""
         return words.in_language(self._of_opening(words.text))
 
-    def along(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """The batches of one document, each a dataclass with `words`, given its language."""
-        batches = iter(batches)
-        held: list[Batch] = []
-        while sum(len(one.words) for one in held) < _OPENING_WORDS and (one := next(batches, None)):
-            held.append(one)
-        if not held:
-            return
-        language = self._of_opening(Words.join([one.words for one in held]).text)
-        done = 0
-        for batch in chain(_released(held), batches):
-            done += len(batch.words)
-            share = min(_THOROUGH_WORDS / max(done, 1), 1)
-            self.check(batch.words.text, language, max(int(share * _MOST_PARTS), _FEWEST_PARTS))
-            yield replace(batch, words=batch.words.in_language(language))
+    def check(self, words: Strings, language: str, done: int = 0) -> None:
+        """Look through more `words` of a document in `language`, for parts in another.
 
-    def check(self, words: Strings, language: str, parts: int = _MOST_PARTS) -> None:
-        """Look through more `words` of a document in `language`, for parts in another."""
+        The more of its words are `done`, the fewer are looked at.
+        """
+        parts = max(int(min(_THOROUGH_WORDS / max(done, 1), 1) * _MOST_PARTS), _FEWEST_PARTS)
         if self.given or len(words) < _PART_WORDS // 2:
             return
         if len(words) > parts * _PART_WORDS:
@@ -123,7 +100,7 @@ class LanguageDetector:
         for part in np.flatnonzero((leads > _CLEAR_LEAD) & (found != UNLISTED)).tolist():
             other = str(found[part])
             if other not in self.strays and {other, language} != _ALIKE:
-                self.strays[other] = " ".join(words[firsts[part] :][:6].to_pylist())[:60]
+                self.strays[other] = " ".join(to_list(words[firsts[part] :][:6]))[:60]
 
     def _of_documents(self, texts: Strings, documents: Ints) -> Languages:
         firsts = np.append(np.flatnonzero(np.diff(documents, prepend=-1)), len(texts))
@@ -133,17 +110,11 @@ class LanguageDetector:
     def _of_opening(self, words: Strings) -> str:
         if not (language := self.given):
             offsets, data = string_buffers(words)
-            spaced = terminated(offsets[: _OPENING_WORDS + 1], data)
+            spaced = terminated(offsets[: OPENING_WORDS + 1], data)
             whole = np.array([0, len(spaced)], np.int32)
             language = detect(whole, spaced, self.first)[0].item(0).replace(UNDIVIDED, UNLISTED)
         self.documents[language] = self.documents.get(language, 0) + 1
         return language
-
-
-def _released(held: list[Batch]) -> Iterator[Batch]:
-    """Empty the list, so that its batches do not stay in memory for the whole document."""
-    while held:
-        yield held.pop(0)
 
 
 def _spaced(words: Strings) -> tuple[Ints32, Bytes]:

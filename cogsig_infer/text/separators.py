@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Strings, from_list, to_arrow, to_flags, to_numpy
+from cogsig_infer.arrays import Strings, from_list, joined, to_arrow, to_flags, to_numpy
 from cogsig_infer.text.splitting import SplitText
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Ints
@@ -30,8 +29,7 @@ def split_regions(
     spaced[firsts[1:] - 1] = False
     nothing, spaces = from_list([""])[0], from_list(["", " "]).take(to_arrow(spaced * 1))
     read = pc.binary_join_element_wise(regions, spaces, nothing)
-    read = pa.ListArray.from_arrays(to_arrow(firsts.astype(np.int32)), read)
-    found = split(pc.binary_join(read, nothing))
+    found = split(joined(read, firsts, ""))
 
     lengths, own_first = to_numpy(pc.utf8_length(regions)), firsts[found.text_of_word]
     as_read, as_given = offsets_of(lengths + spaced), offsets_of(lengths + len(separator))

@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogsig_infer.arrays import (
@@ -15,8 +14,9 @@ from cogsig_infer.arrays import (
     character_counts,
     from_buffers,
     from_list,
+    joined,
     string_buffers,
-    to_arrow,
+    to_list,
     to_numpy,
 )
 from cogsig_infer.errors import BadTexts, CogsigError
@@ -190,7 +190,7 @@ def _split(
     words = Words(from_buffers(word_offsets, word_data), sentences)
     if len(words) > MAX_SENTENCE_WORDS and words.lengths.max() > MAX_SENTENCE_WORDS:
         first = int(sentences[words.lengths.argmax()])
-        opening = " ".join(words.text[first : first + 5].to_pylist())[:60]
+        opening = " ".join(to_list(words.text[first : first + 5]))[:60]
         row = int(np.searchsorted(origins, starts[first], "right")) - 1
         raise BadTexts([row], f"at {opening!r}, {TOO_LONG}")
     return words, starts, breaks
@@ -204,7 +204,7 @@ def _unspaced_starts(
     Chinese and Japanese are divided in a text of any language. A run of their characters is
     Japanese if its text is, or if it has kana.
     """
-    scripts, starts = SCRIPTS.take(points), np.zeros(len(points), np.bool_)
+    scripts, starts = SCRIPTS[points], np.zeros(len(points), np.bool_)
     if scripts.any():
         scripts *= scripts != kind.HANGUL  # Korean has spaces.
         at = np.flatnonzero((scripts != kind.SPACED) & (scripts != kind.UNDIVIDED))
@@ -276,10 +276,8 @@ def _keys(code: str) -> list[np.uint64]:
 
 def sentence_offsets(words: Strings, text_offsets: Ints, language: str | None = None) -> Ints:
     """Where sentences start, as `predict` would split each text. No word is cut or merged."""
-    lists = pa.ListArray.from_arrays(to_arrow(text_offsets.astype(np.int32)), words)
-    split = split_texts(
-        pc.binary_join(lists, from_list([" "])[0]), LanguageDetector(language), in_words=True
-    )
+    texts = joined(words, text_offsets, " ")
+    split = split_texts(texts, LanguageDetector(language), in_words=True)
     # Sentences are matched to words by character, since a word may hold a space.
     word_starts = offsets_of(to_numpy(pc.utf8_length(words)) + 1)
     firsts = split.words.offsets[:-1]

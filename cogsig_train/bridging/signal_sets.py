@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from cogsig_infer.arrays import to_arrow, to_numpy
+from cogsig_infer.arrays import to_arrow, to_list, to_numpy
 from cogsig_infer.bridge.model import Scaling
 from cogsig_infer.bridge.signals import SIGNAL_SETS, SignalTable, read_signals
 from cogsig_infer.errors import CogsigError
@@ -128,7 +128,7 @@ class SignalSet:
     def recorded(self) -> Flags:
         """All rows but punctuation and clitics that only repeat the word before, as in ZuCo."""
         repeats = (self._scaled == np.roll(self._scaled, 1, 0)).all(1) & (self.words.positions > 0)
-        words = self.words.text.filter(to_arrow(repeats)).to_pylist()
+        words = to_list(self.words.text.filter(to_arrow(repeats)))
         repeats[repeats] = [bool(word) and not lookup_form(word) for word in words]
         return np.asarray(~repeats)
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 from cogsig_infer.arrays import from_list
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.batches import word_batches
+from cogsig_infer.inputs.batches import Request
+from cogsig_infer.inputs.grouping import input_batches
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.text.language_detection import LanguageDetector
@@ -63,7 +64,9 @@ def _batches(source: str | Path, reading: ReadOptions) -> Iterator[Words]:
         return iter([split_texts(from_list(wikitext_paragraphs())).words])
     return (
         rows.words
-        for rows in word_batches(open_source(source, reading, shared=True), LanguageDetector())
+        for rows in input_batches(
+            open_source(source, reading, shared=True), LanguageDetector(), Request()
+        )
     )
 
 

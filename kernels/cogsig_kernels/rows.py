@@ -19,7 +19,9 @@ from cogsig_kernels.jit import (
     kernel,
 )
 
-VERBATIM, DELIMITED, JSON_STRING = range(3)
+VERBATIM, DELIMITED, JSON_STRING, COUNT = range(4)
+"""How a cell is written. The last is for whole numbers from 0 up to `COUNT_LIMIT`."""
+COUNT_LIMIT = 10**8
 DIGITS = 6
 """Significant digits that a number is written with."""
 
@@ -28,6 +30,8 @@ _ESCAPE = np.frombuffer(b"\\u00", np.uint8)
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 _LOWEST = -46
 _POWERS = 10.0 ** np.arange(_LOWEST, 53)
+_FOUR_DIGITS = (np.indices([10] * 4, np.uint8).reshape(4, -1).T.copy() + _ZERO).view("<u4").ravel()
+"""The text of each number from 0000 to 9999, the first digit in the lowest byte."""
 _WIDEST_NUMBER = 56
 _ONE, _BYTE = np.uint64(1), np.uint64(8)
 _EACH_BYTE = np.uint64(0x0101010101010101)
@@ -37,6 +41,7 @@ _EACH_BYTE = np.uint64(0x0101010101010101)
 def join_rows(
     offsets: Ints32,
     data: Bytes,
+    counts: Ints32,
     styles: Ints,
     numbers: Floats,
     before: int,
@@ -44,22 +49,24 @@ def join_rows(
     glue: Bytes,
     delimiter: int,
 ) -> Bytes:
-    """One line a row: `before` text cells, its finite `numbers` (columns × rows), the other texts.
+    """One line a row: `before` exact cells, its finite `numbers` (columns × rows), the other cells.
 
-    `offsets` and `data` hold the text cells column after column, and `styles` how each column
-    is escaped. Piece `c` of `glue` goes before column `c`, and the last piece ends the row.
-    `data` and `glue` end in `SLACK` spare bytes.
+    `styles` says how each exact column is written. `counts` holds the columns of whole numbers,
+    and `offsets` and `data` those of text, one after another. Piece `c` of `glue` goes before
+    column `c`, and the last piece ends the row. `data` and `glue` end in `SLACK` spare bytes.
     """
     spelt, unusual = _usual_decimals(numbers)
     escaped = 2 * len(data)
     for style in styles:
         escaped = 6 * len(data) if style == JSON_STRING else escaped
-    each_row = len(glue) - SLACK + 2 * len(styles) + 8 * len(numbers)
+    each_row = len(glue) - SLACK + 2 * len(styles) + 8 * (len(numbers) + len(counts))
     out = np.empty(
         escaped + numbers.shape[1] * each_row + unusual * _WIDEST_NUMBER + SLACK, np.uint8
     )
     views = octets(data), octets(glue), octets(out)
-    size = _fill(offsets, data, styles, numbers, before, spelt, glue_offsets, delimiter, out, views)
+    size = _fill(
+        offsets, data, counts, styles, numbers, before, spelt, glue_offsets, delimiter, out, views
+    )
     return out[:size]
 
 
@@ -67,6 +74,7 @@ def join_rows(
 def _fill(
     offsets: Ints32,
     data: Bytes,
+    counts: Ints32,
     styles: Ints,
     numbers: Floats,
     before: int,
@@ -80,7 +88,7 @@ def _fill(
     cells, pieces, target = views
     at = 0
     for row in range(rows):
-        piece = np.uint64(0)
+        piece, cell, counted = np.uint64(0), np.uint64(row), np.uint64(0)
         for column in range(texts + 1):
             for place in range(len(numbers) if column == before else 0):
                 at = copy(pieces, glue_offsets[piece], glue_offsets[piece + _ONE], target, at)
@@ -95,8 +103,12 @@ def _fill(
             piece += _ONE
             if column == texts:  # That piece has ended the row.
                 break
-            cell = np.uint64(column * rows + row)
+            if styles[column] == COUNT:
+                at = _count(np.uint32(counts[counted, np.uint64(row)]), target, at)
+                counted += _ONE
+                continue
             first, stop = offsets[cell], offsets[cell + _ONE]
+            cell += np.uint64(rows)
             if styles[column] == JSON_STRING:
                 at = _json_string(data, first, stop, out, at)
             elif styles[column] == DELIMITED and _may_need_quotes(cells, first, stop, delimiter):
@@ -104,6 +116,17 @@ def _fill(
             else:
                 at = copy(cells, first, stop, target, at)
     return at
+
+
+@inlined
+def _count(number: np.uint32, target: Hashes, at: int) -> int:
+    high, size = number // np.uint32(10_000), 1
+    for limit in (10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000):
+        size += int(number >= limit)
+    low = np.uint64(_FOUR_DIGITS[np.uint32(number - high * np.uint32(10_000))])
+    padded = np.uint64(_FOUR_DIGITS[high]) | low << np.uint64(32)
+    target[np.uint64(at)] = padded >> np.uint64(64 - 8 * size)
+    return at + size
 
 
 @inlined

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogsig_infer.errors import CogsigError, needs_training_extra
-from cogsig_infer.inputs.sources import matlab_container
 from cogsig_infer.isolation import isolated
+from cogsig_infer.tables.opening import matlab_container
 
 _VARIABLE = "sentenceData"
 _MAX_CELL_VALUES = 100_000

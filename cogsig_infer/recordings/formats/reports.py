@@ -84,7 +84,7 @@ def _joined(parts: list[Any]) -> Any:
     if len({part.type for part in parts}) > 1:  # A column of JSON may change its type on the way.
         parts = [part.cast(pa.string()).fill_null("").dictionary_encode() for part in parts]
     column = pa.chunked_array(parts).combine_chunks()
-    if pa.types.is_dictionary(column.type) and len(column.dictionary) < 2**15:
+    if isinstance(column, pa.DictionaryArray) and len(column.dictionary) < 2**15:
         return column.cast(pa.dictionary(pa.int16(), pa.string()))
     return column
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from cogsig_infer.arrays import joined
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.ids import Coded, id_columns, id_labels, labels, run_offsets
+from cogsig_infer.inputs.kinds import Kind
 from cogsig_infer.inputs.options import ReadOptions
-from cogsig_infer.inputs.records import text_cells
 from cogsig_infer.inputs.roles import Roles
-from cogsig_infer.inputs.sources import Input, Kind, open_source
+from cogsig_infer.inputs.sources import Input, open_source
+from cogsig_infer.inputs.text_tables import text_cells
 from cogsig_infer.recordings.formats.reports import read_rows, word_ids
 from cogsig_infer.recordings.formats.word_reports import sorted_words
 from cogsig_infer.recordings.trials import Trials
@@ -162,11 +163,10 @@ def in_regions(words: Trials) -> tuple[Trials, Ints]:
         if name not in words.groups and not np.isin(run_offsets(own.codes), bounds).all():
             raise CogsigError(f"{words.source}: {name} changes inside a region. Use --level word.")
     firsts, offsets = bounds[:-1], np.searchsorted(bounds, words.offsets)
-    phrases = pa.ListArray.from_arrays(bounds.astype(np.int32), words.words.strings())
     regions = replace(
         words,
         offsets=offsets,
-        words=Coded.of(pc.binary_join(phrases, " ")),
+        words=Coded.of(joined(words.words.strings(), bounds, " ")),
         places=np.arange(len(firsts)) - np.repeat(offsets[:-1], np.diff(offsets)),
         sentences=None if words.sentences is None else words.sentences[firsts],
         kept={name: own.take(firsts) for name, own in words.kept.items()},
@@ -180,6 +180,7 @@ def _split_text_table(opened: Input) -> list[Any]:
     others = [name for name in dict.fromkeys(table.names) if name and name != text]
     options, batches, before = replace(opened.options, keep=others), [], 1
     for cells in text_cells(replace(opened, options=options)):
+        assert cells.chunk is not None
         split = split_cells(
             cells.texts,
             options.markup,

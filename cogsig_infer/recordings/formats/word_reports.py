@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cogsig_infer.arrays import from_list, to_list
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import doubts, ids, repairs
 from cogsig_infer.inputs.ids import Coded, Codes
@@ -113,17 +114,16 @@ def _without_false_measures(chunk: Chunk, roles: Roles, notes: Notes) -> tuple[C
         is_flag = MEASURES[measure].unit == PROPORTION
         if not (is_flag or measure in ERPS):
             continue
-        if is_flag and chunk.is_coded(name):
-            cells = chunk.batch[name]
-            spelt = [_FLAGS.get(cell.lower(), cell) for cell in cells.dictionary.to_pylist()]
-            cells = type(cells).from_arrays(cells.indices, spelt)
+        if is_flag and (cells := chunk.coded(name)) is not None:
+            spelt = [_FLAGS.get(cell.lower(), cell) for cell in to_list(cells.dictionary)]
+            cells = type(cells).from_arrays(cells.indices, from_list(spelt))
             at = chunk.batch.schema.get_field_index(name)
             chunk = replace(chunk, batch=chunk.batch.set_column(at, name, cells))
         values = chunk.numbers_or_nan(name)
         fitting = np.sum((values >= 0) & (values <= 1) if is_flag else ~np.isnan(values))
         filled = (
             ~ids.labels(chunk, name).among(*ids.MISSING)
-            if chunk.is_coded(name)
+            if chunk.coded(name) is not None
             else values == values
         )
         if 2 * fitting < filled.sum() and measure != "fixProp" and not roles.is_named(name):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cogsig_infer.arrays import Strings, from_list, string_buffers
+from cogsig_infer.arrays import Strings, from_list, string_buffers, to_list
 from cogsig_infer.errors import BadTexts
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import PlainText
@@ -49,7 +49,7 @@ def visible_cells(texts: Strings, markup: Markup, notes: Notes, source: str) -> 
         content = data[offsets[0] : offsets[-1]].tobytes()
         if b">" not in content:  # Both a page and subtitles open with one.
             return None
-    cells = texts.to_pylist()
+    cells = to_list(texts)
     markups = [markup_of(cell, markup) for cell in cells]
     if not any(markups):
         return None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from cogsig_infer.arrays import to_numpy
+from cogsig_infer.arrays import to_list, to_numpy
 from cogsig_infer.bridge.signals import SignalTable
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.text.language_detection import LanguageDetector
@@ -191,7 +191,7 @@ class Labeller:
         """A sentence's label if no sentence has two values in the column, else each word's."""
         name = self.table.require(name)
         words, chunk = self.table.words, self.table.chunk
-        typed = [cell.strip() for cell in chunk.strings(name).to_pylist()]
+        typed = [cell.strip() for cell in to_list(chunk.strings(name))]
         if len(longest := max(typed, key=len)) > MAX_LABEL_LETTERS:
             message = f"{name} is over {MAX_LABEL_LETTERS} letters long. Give a short label."
             raise chunk.error(typed.index(longest), message)

@@ -294,3 +294,13 @@ def test_added_columns_leave_the_predictions_digits_as_they_are(tmp_path, name, 
     with table_writer(tmp_path / name, predicted=3, added=2) as writer:
         writer.write(writer.encode(batch))
     assert (tmp_path / name).read_text().splitlines()[-2:] == [line] * 2
+
+
+@given(st.lists(st.integers(0, 10**8 - 1)), st.sampled_from([0, -1, 10**8, 2**62, None]))
+def test_whole_numbers_are_written_as_python_writes_them(tmp_path_factory, numbers, odd):
+    numbers = [*numbers, *(10**power - less for power in range(8) for less in (0, 1)), odd]
+    columns = {"n": numbers, "word": ["a"] * len(numbers), "back": [7, *numbers[-2::-1]]}
+    with table_writer(path := tmp_path_factory.mktemp("t") / "a.jsonl") as writer:
+        writer.write(writer.encode(batch := pa.record_batch(columns)))
+    expected = [json.dumps(row, separators=(",", ":")) for row in batch.to_pylist()]
+    assert path.read_text().splitlines() == expected

@@ -2,9 +2,9 @@
 
 import pickle
 import unicodedata
-from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 import wordfreq
 from hypothesis import given
@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from cogsig_infer import CogsigError
 from cogsig_infer.arrays import from_list
 from cogsig_infer.errors import BadTexts
+from cogsig_infer.tables import table
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import language_code
-from cogsig_infer.words import Words
 
 ENGLISH = "The keeper climbed the stairs every evening and lit the lamp for the ships."
 GERMAN = "Der Wärter stieg jeden Abend die Treppe hinauf und zündete die große Lampe an."
@@ -80,19 +80,17 @@ def test_a_documents_language_does_not_depend_on_its_batch(texts):
     assert detect(*texts) == [detect(text)[0] for text in texts]
 
 
-@dataclass(frozen=True)
-class Part:
-    words: Words
-
-
-@pytest.mark.parametrize("size", [20, 333, 5000])
-def test_one_document_has_one_language_however_it_is_cut_and_others_are_noticed(size):
-    sentences = [GERMAN.split()] * 800 + [ENGLISH.split()] * 1000
-    parts = (Part(Words.from_sentences(sentences[at : at + size])) for at in range(0, 1800, size))
-    detector = LanguageDetector()
-    detected = Words.join([part.words for part in detector.along(parts)])
-    assert detected.languages.tolist() == ["de"] * 1800
-    assert (detector.documents, list(detector.strays)) == ({"de": 1}, ["en"])
+@pytest.mark.parametrize("size", [200, 3333, 50_000])
+def test_one_document_has_one_language_however_it_is_cut_and_others_are_noticed(
+    predictor, monkeypatch, size
+):
+    monkeypatch.setattr(table, "CHUNK_ROWS", size)
+    words = pd.Series([GERMAN.split()] * 800 + [ENGLISH.split()] * 1000).explode()
+    found = predictor.predict(
+        words.rename_axis("sentence_id").reset_index(name="word"), add="language"
+    )
+    assert set(found.language) == {"de"}
+    assert "all of it was read as German, but parts are in English" in found.attrs["notes"][0]
 
 
 def test_a_refusal_crosses_processes():

@@ -1,7 +1,7 @@
 """Split delimited text into cells.
 
 CSV parsers forgive a stray quote by merging rows or dropping characters, and they lose count
-of lines. This one finds the whole records of a block, their line numbers and their faults.
+of lines. This one finds the whole rows of a block, their line numbers and their faults.
 """
 
 import numpy as np
@@ -21,23 +21,23 @@ Places = NDArray[np.uint32]
 
 
 @kernel
-def scan_records(
+def scan_rows(
     data: Bytes, delimiter: int, quoting: bool, columns: int, line: int, final: bool, longest: int
 ) -> tuple[Ints32, Ints, Ints, int, int]:
     """Scan a padded block that starts on `line`; `final` says that no more text follows.
 
-    Returns the cells of the sound records that are not blank, for `column_of`; their line numbers;
-    the line and fault of each other record; the bytes used; and the line at which the scan stopped.
+    Returns the cells of the sound rows that are not blank, for `column_of`; their line numbers;
+    the line and fault of each other row; the bytes used; and the line at which the scan stopped.
     A quote is given up on after `longest` bytes.
     """
     marks = _marks(data, delimiter)
     cells = np.empty((len(marks), 3), np.int32)
     lines = np.empty(len(marks) // columns + 1, np.int64)
     faults = np.empty((len(marks), 2), np.int64)
-    records, bad, used, line = _walk(
+    rows, bad, used, line = _walk(
         data, marks, delimiter, quoting, columns, line, final, longest, cells, lines, faults
     )
-    return cells[: records * columns], lines[:records].copy(), faults[:bad].copy(), used, line
+    return cells[: rows * columns], lines[:rows].copy(), faults[:bad].copy(), used, line
 
 
 @inlined
@@ -55,10 +55,10 @@ def _walk(
     faults: Ints,
 ) -> tuple[int, int, int, int]:
     size = len(data) - SLACK
-    records = bad = start = mark = 0
+    rows = bad = start = mark = 0
     while start < size:
         fault, first_mark = SOUND, mark
-        first, cell, breaks, blank = start, records * columns, 0, True
+        first, cell, breaks, blank = start, rows * columns, 0, True
         while True:
             escaped = False
             if quoting and data[np.uint64(first)] == _QUOTE:
@@ -87,12 +87,12 @@ def _walk(
                     mark += 1
                 stop = end = marks[np.uint64(mark)]
                 blank = blank and _is_blank(data, first, stop)
-            row = np.uint64(cell)
-            cells[row, _FIRST], cells[row, _STOP], cells[row, _ESCAPED] = first, stop, escaped
+            slot = np.uint64(cell)
+            cells[slot, _FIRST], cells[slot, _STOP], cells[slot, _ESCAPED] = first, stop, escaped
             first, cell, mark = end + 1, cell + 1, mark + 1
             if data[end] != delimiter:
                 break
-        if fault != SOUND:  # Its quote means nothing, so the record ends with its first line.
+        if fault != SOUND:  # Its quote means nothing, so the row ends with its first line.
             mark = first_mark
             while data[marks[mark]] != _LF and data[marks[mark]] != _CR:
                 mark += 1
@@ -100,19 +100,19 @@ def _walk(
             first, mark = end + 1, mark + 1
         # A carriage return at the block's end may yet be followed by a line feed.
         whole = final or end + 1 < size or (end < size and data[end] == _LF)
-        if fault == SOUND and whole and not blank and cell != (records + 1) * columns:
+        if fault == SOUND and whole and not blank and cell != (rows + 1) * columns:
             fault = WRONG_CELL_COUNT
         if not whole:
             break
         if fault != SOUND:
             faults[bad, 0], faults[bad, 1] = line, fault
             bad += 1
-        lines[np.uint64(records)] = line
-        records += not blank and fault == SOUND
+        lines[np.uint64(rows)] = line
+        rows += not blank and fault == SOUND
         line += breaks + 1
         crlf = data[end] == _CR and data[end + 1] == _LF
         start, mark = first + crlf, mark + crlf
-    return records, bad, min(start, size), line
+    return rows, bad, min(start, size), line
 
 
 @inlined

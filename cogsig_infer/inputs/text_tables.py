@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow
+from cogsig_infer.arrays import Column, Strings, from_list, string_buffers, to_arrow, to_list
 from cogsig_infer.errors import CogsigError, half_a_character
 from cogsig_infer.inputs.paths import (
     PRINTED_ADVICE,
@@ -38,10 +38,10 @@ _OPENS_JSON = np.frombuffer(b"[{", np.uint8)
 class Cells:
     """A column with a cell for each text. The texts of a row share theirs, which may be long."""
 
-    values: Any
+    values: Column
     place_of_text: Ints | None = None
 
-    def of(self, texts: Ints) -> Any:
+    def of(self, texts: Ints) -> Column:
         places = texts if self.place_of_text is None else self.place_of_text[texts]
         return self.values.take(to_arrow(places))
 
@@ -50,19 +50,23 @@ class Cells:
 class TextCells:
     """The texts of some rows. Everything but `chunk` has an item for each text."""
 
-    chunk: Chunk
+    chunk: Chunk | None
+    """None for strings that come from no table."""
     texts: Strings
     rows: Ints
     """Each text's row of the chunk."""
-    ids: Cells
-    """The row's own id, or else its number in the table."""
-    fields: Cells | None
+    numbers: Ints
+    """The number of each text's row in its table."""
+    ids: Cells | None = None
+    """The row's own id, which stands in for its number."""
+    fields: Cells | None = None
     """Where in its row each text is, if a row may hold several."""
-    kept: Mapping[str, Cells]
+    kept: Mapping[str, Cells] = field(default_factory=dict)
+    """The user's columns."""
 
     def without(self, rows: Ints) -> "TextCells":
         """With the texts of these rows emptied."""
-        texts = self.texts.to_pylist()
+        texts = to_list(self.texts)
         for place in np.flatnonzero(np.isin(self.rows, rows)):
             texts[place] = ""
         return replace(self, texts=from_list(texts))
@@ -93,7 +97,8 @@ def text_cells(opened: Input) -> Iterator[TextCells]:
             chunk,
             texts,
             rows,
-            _cells(chunk, id_path, rows, fields) if id_path else Cells(to_arrow(numbers)),
+            numbers,
+            _cells(chunk, id_path, rows, fields) if id_path else None,
             Cells(from_list(fields)) if has_fields else None,
             {p.name if p.steps else p.column: _cells(chunk, p, rows, fields) for p in kept},
         )
@@ -130,7 +135,7 @@ def _plain_texts(chunk: Chunk, path: CellPath) -> Strings | None:
     offsets, data = string_buffers(texts)
     filled = np.flatnonzero(np.diff(offsets))
     doubtful = texts.take(to_arrow(filled[np.isin(data[offsets[filled]], _OPENS_JSON)]))
-    is_data = (looks_like_json(text) or is_printed(text) for text in doubtful.to_pylist())
+    is_data = (looks_like_json(text) or is_printed(text) for text in to_list(doubtful))
     return None if any(is_data) else texts
 
 
@@ -200,7 +205,7 @@ def _cells(chunk: Chunk, path: CellPath, rows: Ints, fields: list[str]) -> Cells
         raise CogsigError(f"{chunk.source}: {path.column} {PRINTED_ADVICE}")
     if path.branches:
         pairs = zip(rows.tolist(), fields or [""] * len(rows), strict=True)
-        values = [value_at(cells[row], path.steps, _places(field, path)) for row, field in pairs]
+        values = [value_at(cells[row], path.steps, _places(at, path)) for row, at in pairs]
     else:
         values = [value_at(cell, path.steps, []) for cell in cells]
     try:
@@ -209,7 +214,7 @@ def _cells(chunk: Chunk, path: CellPath, rows: Ints, fields: list[str]) -> Cells
         raise CogsigError(f"{chunk.source}: {path.name} cannot be written as text.") from None
 
 
-def _places(field: str, path: CellPath) -> list[int]:
-    """The places in lists at which a text is, if it is in the column of `path`."""
-    inside = field.startswith((path.column + "[", path.column + "."))
-    return list(map(int, _PLACE.findall(field, len(path.column)))) if inside else []
+def _places(at: str, path: CellPath) -> list[int]:
+    """The places in lists that lead to the text `at`, if it is in the column of `path`."""
+    inside = at.startswith((path.column + "[", path.column + "."))
+    return list(map(int, _PLACE.findall(at, len(path.column)))) if inside else []
