@@ -1,4 +1,4 @@
-"""`Words`: the one batch type, a flat column of words plus sentence offsets."""
+"""`Words`: what every model reads, a flat column of words plus sentence offsets."""
 
 import hashlib
 import unicodedata

@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -11,6 +11,9 @@ from cogsig_cli.bridge import refuse
 from cogsig_cli.heap import trimming
 from cogsig_cli.terminal import print_notes, print_table, progress_bar
 from cogsig_models import DEFAULT
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @options.takes(options.READING)
@@ -123,7 +126,7 @@ def predict(
     print_notes(notes)
 
 
-def _print_batch(batch: Any) -> None:
+def _print_batch(batch: "pa.RecordBatch") -> None:
     columns = [column.to_pylist() for column in batch.columns]
     if "prose_share" in (names := batch.schema.names) and "sentence" in names:
         at = names.index("sentence")  # A summary's; in full, it would break the alignment.

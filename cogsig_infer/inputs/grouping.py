@@ -42,35 +42,26 @@ def input_batches(opened: Input, detector: LanguageDetector, request: Request) -
 
 
 def _of_texts(texts: TextBatch, request: Request) -> Batch:
-    split, words = texts.split, texts.split.words
+    split, words, is_region = texts.split, texts.split.words, request.level == "region"
     opens_text = texts.opens_text if request.context == "text" else None
     if request.level == "word":
         ids = {"sentence_id": to_arrow(split.sentence_ids), "word_id": to_arrow(words.positions)}
-        own = {
-            **ids,
-            "word": words.text,
-            "start": to_arrow(split.starts),
-            "end": to_arrow(split.ends),
-        }
-        return Batch(words, texts.labels(split.text_of_word, own), opens_text=opens_text)
+        spans = {"start": to_arrow(split.starts), "end": to_arrow(split.ends)}
+        labels = texts.labels(split.text_of_word, {**ids, "word": words.text, **spans})
+        return Batch(words, labels, opens_text=opens_text)
     if request.level == "text":
         starts = words.offsets[:-1][texts.opens_text]
         return Batch(words, texts.labels(split.text_of_word[starts], {}), starts)
-    if split.regions is None:
-        name, numbers, heading, unspaced = (
-            "sentence_id",
-            split.sentence_ids,
-            "sentence",
-            split.unspaced,
-        )
-    else:
-        name, numbers, heading = REGION, split.regions, "text"
-        unspaced = split.starts == np.roll(split.ends, 1)  # A separator may stand for a space.
+    # A sentence or a region begins wherever its number, or the text's, changes.
+    numbers = split.sentence_ids if split.regions is None else split.regions
     opens = (np.diff(numbers, prepend=-1) != 0) | (np.diff(split.text_of_word, prepend=-1) != 0)
     starts, lasts = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
-    places = {name: numbers[starts], "start": split.starts[starts], "end": split.ends[lasts]}
-    labels = texts.labels(split.text_of_word[starts], {n: to_arrow(c) for n, c in places.items()})
-    labels = with_columns(labels, {heading: wording(words.text, starts, unspaced)})
+    ids = {REGION if is_region else "sentence_id": to_arrow(numbers[starts])}
+    spans = {"start": to_arrow(split.starts[starts]), "end": to_arrow(split.ends[lasts])}
+    # In a region's wording, a separator between two words stands for a space.
+    unspaced = split.starts == np.roll(split.ends, 1) if is_region else split.unspaced
+    typed = {"text" if is_region else "sentence": wording(words.text, starts, unspaced)}
+    labels = with_columns(texts.labels(split.text_of_word[starts], ids | spans), typed)
     return Batch(words, labels, starts, opens_text=opens_text)
 
 
@@ -78,13 +69,14 @@ def _of_word_table(
     opened: Input, detector: LanguageDetector, request: Request, a_row_each: bool
 ) -> Iterator[Batch]:
     """Where words or regions have `a_row_each`, all of the table's columns are kept."""
+    # Reading runs some blocks ahead of this, so these notes are added after all of its own.
     level, notes = request.level, opened.options.notes.apart()
     kept = [opened.table.require(name) for name in opened.options.keep]
     if level == "region":
         kept = [*opened.roles.all("condition", REGION), *kept]
     keeps_all = a_row_each or (level == "word" and not request.bare)
     text_starts, before = TextStarts(), 0
-    for part in printed_rows(opened, detector, None if keeps_all else kept):
+    for part in printed_rows(opened, detector, None if keeps_all else kept, notes):
         opens_text = text_starts.among(part) if "text" in (level, request.context) else None
         if request.context:
             _note_gaps(part, notes)
@@ -92,11 +84,8 @@ def _of_word_table(
             batch = _words(part, request.bare, opens_text)
         elif level == "region":
             batch = regions_of(part, None if a_row_each else kept, opens_text, notes)
-            if (
-                REGION not in part.roles
-                and not before
-                and len(batch.labels) == len(batch.tokens) > 0
-            ):
+            are_single_words = len(batch.labels) == len(batch.tokens) > 0
+            if are_single_words and not before and REGION not in part.roles:
                 raise CogsigError(NOT_MARKED.format(opened.source))
         else:
             batch = _passages(part, opens_text, kept, before, notes)

@@ -21,19 +21,23 @@ _STEP = re.compile(r"\.([^.\[\]]+)|\[(-?\d{0,9})\]")
 _STEPS = re.compile(r"(\.[^.\[\]]+|\[(-?\d{1,9})?\])*")
 _HOLDS_JSON = re.compile(r'[{\[][\[\s]*[{"]|\[\]$|\{\}$')
 _PRINTED = re.compile(r"""[{\[][{\[(\s]*'(?:[^'\\]|\\.)*+'(?:[:,\]]|\s+['"])""")
+"""The start of a list or a dict as Python prints it, with single quotes."""
 PRINTED_ADVICE = (
     "holds a list or object as Python prints it, which is not JSON. Save the table as JSON Lines "
     'or Parquet; in pandas, with to_json(orient="records", lines=True).'
 )
 _TEXT_KEYS = ("text", "content", "value")
 _ROWS, _DEEPEST, _MOST_PATHS = 500, 8, 8
+"""Advice looks through so many rows, so far into their cells, and suggests so many paths."""
 _USUAL_KEYS = {
     *("text", "content", "value", "chosen", "rejected", "instruction", "input", "output"),
     *("prompt", "completion", "response", "question", "answer", "system"),
 }
 """These hold texts however short. Other keys do if their values look like prose."""
 _FOR_MACHINES = ("tools", "tool_calls", "functions", "function_call")
+"""These keys of a chat hold calls of tools, which nobody reads."""
 _PROSE = re.compile(r"\w\S*\s+\S+\s+\S*\w|\w \w.*[.!?]|[^\x00-\u2fff]{6}")
+"""Three words, two and a full stop, or six characters of a script such as Chinese."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,9 @@ from cogsig_kernels.jit import Flags, Ints
 TEXT_ID, FIELD = "text_id", "field"
 TEXT_KINDS = (Kind.TEXT, Kind.TEXTS, Kind.TEXT_TABLE)
 _KEPT_BYTES = 16 << 20
+"""About the most that a batch's ids and kept columns may take, once repeated for each word."""
 _BATCH_CHARACTERS, _BATCH_TEXTS = 400_000, 16_384
+"""Strings are gathered into blocks of about as many words as a scorer takes at once."""
 
 
 @dataclass(frozen=True)
@@ -158,10 +160,8 @@ def _of_document(
     if notes.on_reject:
         text = replace(text, blocks=_listing_bad_lines(text, notes))
     for split in split_document(text, options.markup, detector, notes):
-        if (
-            notes.on_reject
-            and (bad := to_flags(pc.match_substring(split.words.text, BAD_BYTES))).any()
-        ):
+        if notes.on_reject:
+            bad = to_flags(pc.match_substring(split.words.text, BAD_BYTES))
             split = split.filter(~np.logical_or.reduceat(bad, split.words.offsets[:-1]))
         paragraphs = np.append(paragraph, split.text_of_word[split.words.offsets[:-1]])
         paragraph = paragraphs[-1]

@@ -37,11 +37,12 @@ _YES, _NO = ["true", "yes", "1"], ["false", "no", "0"]
 
 
 def printed_rows(
-    opened: Input, detector: LanguageDetector, only: Sequence[str] | None
+    opened: Input, detector: LanguageDetector, only: Sequence[str] | None, notes: Notes
 ) -> Iterator[WordRows]:
     """As `word_rows`, with the language detected and any split tokens joined.
 
     A table is one document, and is judged by its first part. Each list of tokens is its own.
+    What that shows goes to `notes`, since the table's own are by then some blocks ahead.
     """
     if opened.from_lists:
         return on_workers(_of_lists, word_rows(opened, only), detector, opened.options)
@@ -51,7 +52,7 @@ def printed_rows(
     first = next(parts)
     opening = detector.of_words(first.words)
     language = str(opening.language)
-    joining = Joining.of(replace(first, words=opening), opened.options.notes)
+    joining = Joining.of(replace(first, words=opening), notes)
 
     def printed(numbered: tuple[int, WordRows], own: LanguageDetector, notes: Notes) -> WordRows:
         number, part = numbered

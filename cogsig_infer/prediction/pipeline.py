@@ -61,7 +61,8 @@ class Pipeline:
         """The output, a batch at a time: its number of words, and its rows as `encode` gives them.
 
         Each step is a lazy stream, which hands its work to the same workers and gives the results
-        in order. The calling thread is left to cut the input into blocks, and to write.
+        in order. The calling thread is left to cut the input into blocks, and to pass the
+        finished ones on to be written.
         """
 
         def of_words(batch: Batch) -> tuple[int, Result]:

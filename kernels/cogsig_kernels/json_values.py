@@ -31,7 +31,9 @@ def split_values(data: Bytes, in_array: bool, line: int) -> tuple[Bytes, Ints, i
             for source in range(at, stop):
                 byte = data[source]
                 line += byte == _LF
-                out[written] = _CR if byte == _LF else byte  # Like it, no part of a string.
+                # A value must stay on one line. To JSON, a carriage return means the same as a
+                # line feed: white space between tokens, and a fault inside a string.
+                out[written] = _CR if byte == _LF else byte
                 written += 1
             out[written] = _LF
             at, written, values = stop - 1, written + 1, values + 1

@@ -15,7 +15,7 @@ from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.bundle import open_bundle, write_bundle
 from cogsig_infer.features.exports import export_folder
 from cogsig_infer.features.transformer import Transformer
-from cogsig_infer.inputs import batches
+from cogsig_infer.inputs import grouping
 from cogsig_train import export_language_model
 
 WINDOW = 24
@@ -99,7 +99,7 @@ def test_a_text_as_context_is_read_in_overlapping_windows(reading, tiny):
 def test_a_text_may_straddle_batches_and_is_read_once(reading, tiny, monkeypatch, context):
     table = pd.concat([word_table(SENTENCES * 3, reader=name) for name in "abc"])
     expected = surprisal(reading(), table, context=context)
-    whole, run, shown = batches._of_table, Transformer._padded, []
+    whole, run, shown = grouping._of_word_table, Transformer._padded, []
 
     def in_pieces(*given):
         return (piece for batch in whole(*given) for piece in batch.cut(4))
@@ -108,7 +108,7 @@ def test_a_text_may_straddle_batches_and_is_read_once(reading, tiny, monkeypatch
         shown.extend(windows.stops - windows.firsts)
         return run(self, ids, windows)
 
-    monkeypatch.setattr(batches, "_of_table", in_pieces)
+    monkeypatch.setattr(grouping, "_of_word_table", in_pieces)
     monkeypatch.setattr(Transformer, "_padded", padded)
     found = surprisal(pickle.loads(pickle.dumps(reading())), table, context=context)
     np.testing.assert_allclose(found, expected, atol=2e-4)
