@@ -96,7 +96,9 @@ if __name__ == "__main__":
     predictor, pace = Predictor().warm_up(), {}
     for size, repeats in ((usual, 3), (10 * usual, 1)):
         with TemporaryDirectory() as scratch:
-            for name, route in routes(Path(scratch), size, predictor).items():
+            every = routes(Path(scratch), size, predictor)
+            call(every[BASELINE], 2 * repeats)  # The first runs of a process are slow.
+            for name, route in every.items():
                 scored = size / XLSX_SHARE if "xlsx" in name else size
                 pace.setdefault(name, []).append(call(route, repeats) / scored)
     print(f"| Route | {usual:,} words | {10 * usual:,} words | M words/s |\n|---|---|---|---|")
