@@ -146,17 +146,8 @@ class TextFinder:
     def _follow_each(
         self, items: list[Any], steps: tuple[Step, ...], path: str, depth: int
     ) -> None:
-        """Nearly every item is an object with a plain text, or with parts, one key away."""
-        key = "text" if not steps else steps[0] if len(steps) == 1 else None
         for place, item in enumerate(items):
-            value = item.get(key) if type(item) is dict else None
-            if type(value) is str and value[:1] not in "[{":
-                self.texts.append(value)
-                self.fields.append(f"{path}[{place}].{key}")
-            elif type(value) is list:
-                self._take_list(value, f"{path}[{place}].{key}", depth + 1)
-            else:
-                self.follow(item, steps, f"{path}[{place}]", depth)
+            self.follow(item, steps, f"{path}[{place}]", depth)
 
     def _take(self, given: Any, path: str, depth: int) -> None:
         value = unpacked(given)

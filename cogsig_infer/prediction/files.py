@@ -137,18 +137,15 @@ class _Job:
         may_be_empty: bool = True,
     ) -> Notes:
         """Write one output. If no source has even a header, it gets the columns for text."""
-        notes, request = (
-            Notes(on_reject=None if self.bad_rows is None else self._reject),
-            self.request,
-        )
+        notes = Notes(on_reject=None if self.bad_rows is None else self._reject)
+        request = self.request
         options = replace(self.options, notes=notes, workers=Workers(threads))
         predicted = self.pipeline.outputs.predicted(request.level)
         # Copying CSV into a file takes as long as cutting the input does. A pipe stays with the
         # calling thread, since only there can Ctrl-C end a write that is stuck.
-        to_file = (
-            isinstance(output, str | Path) and str(output) != "-" and not is_device(Path(output))
-        )
-        appends = in_background if threads > 1 and to_file else nullcontext
+        path = Path(output if isinstance(output, str | Path) else "-")
+        is_stream = str(path) == "-" or is_device(path)
+        appends = nullcontext if is_stream or threads == 1 else in_background
         try:
             with table_writer(output, predicted, len(request.add)) as writer:
                 parts = self.pipeline.run(sources, options, request, writer.encode, self.progress)
