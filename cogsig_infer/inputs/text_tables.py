@@ -116,8 +116,7 @@ def _text_paths(opened: Input) -> list[CellPath]:
             raise CogsigError(f"{opened.source}: {list_advice(lists[0].column)}")
         return list({(path.column, path.steps): path for path in named}.values())
     text = opened.roles.require("text")
-    rivals = opened.roles.ignoring(text).all("text")
-    if rivals:
+    if rivals := [name for name in opened.roles.ignoring(text).all("text") if name != text]:
         raise CogsigError(
             f"{opened.source} has both {text} and {rivals[0]}. Choose with --column text=NAME, "
             "or give that twice."

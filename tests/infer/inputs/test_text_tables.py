@@ -288,3 +288,8 @@ def test_answers_that_python_printed_are_counted(predictor):
     found = predictor.predict(pd.DataFrame({"text": [chat, str(["pear", "fig"]), "['Tis so]"]}))
     assert found.word.tolist() == [*MORE.split(), "['Tis", "so]"]
     assert "Left out 2 parts without prose" in found.attrs["notes"][0]
+
+
+def test_a_key_in_another_case_is_named_as_missing(cogsig):
+    run = cogsig("predict", "-", stdin=b'{"text": "One here."}\n{"Text": "Two here."}\n')
+    assert "line 2: there is no key text" in run.err
