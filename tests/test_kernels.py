@@ -150,3 +150,23 @@ def test_kernels_run_where_numba_finds_no_place_for_a_cache(cache):
     with pytest.raises(RuntimeError, match="no locator"):
         numba.njit(without_a_file, cache=True)
     assert jit.kernel(without_a_file)(PAIR) == COMPILED
+
+
+FORK_WHILE_NUMBA_LOADS = """
+import os, signal, sys, threading, time
+from cogsig_kernels import jit
+
+jit.always_compile()
+successor = jit.kernel(lambda number: number + 1)
+threading.Thread(target=successor, args=[1]).start()
+while "numba" not in sys.modules:
+    time.sleep(0.001)
+if not (child := os.fork()):
+    signal.alarm(20)
+    os._exit(successor(2))
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+
+
+def test_a_child_that_is_forked_while_numba_loads_does_not_hang():
+    assert subprocess.check_output([sys.executable, "-c", FORK_WHILE_NUMBA_LOADS]) == b"3\n"

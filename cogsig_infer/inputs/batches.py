@@ -64,20 +64,20 @@ class Batch:
     def tokens(self) -> Words:
         return self.shares.apart(self.words) if self.shares else self.words
 
-    def cut(self, size: int) -> Iterator["Batch"]:
+    def pieces(self, size: int) -> Iterator["Batch"]:
         """Whole sentences of about `size` words at a time, in one piece or more."""
         if len(self.words) < 1.5 * size or self.order is not None:
             yield self
             return
         for first, stop in self.words.cuts(size):
-            own = slice(int(self.words.offsets[first]), int(self.words.offsets[stop]))
-            own, shares = self.shares.between(own.start, own.stop) if self.shares else (own, None)
-            rows, starts = own, None
+            span = int(self.words.offsets[first]), int(self.words.offsets[stop])
+            tokens, shares = self.shares.between(*span) if self.shares else (slice(*span), None)
+            rows, starts = tokens, None
             if self.starts is not None:
-                rows = slice(*self.starts.searchsorted([own.start, own.stop]).tolist())
-                starts = self.starts[rows] - own.start
+                rows = slice(*self.starts.searchsorted([tokens.start, tokens.stop]).tolist())
+                starts = self.starts[rows] - tokens.start
             opens = None if self.opens_text is None else self.opens_text[first:stop]
-            bits = None if self.surprisal is None else self.surprisal[own]
+            bits = None if self.surprisal is None else self.surprisal[tokens]
             words = self.words.between(first, stop)
             yield Batch(words, self.labels[rows], starts, shares, opens, bits)
 

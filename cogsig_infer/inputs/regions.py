@@ -57,9 +57,8 @@ def for_regions(
         items = _items(opened.content, separator, opened.options.notes)
         opening = list(islice(items, _OPENING_ITEMS))
         [language] = detector.of_texts(from_list([" ".join(opening).replace(separator, " ")]))
-        detector = replace(
-            detector, given=str(language), documents=Counter()
-        )  # It is one document.
+        # All its items are one document.
+        detector = replace(detector, given=str(language), documents=Counter())
         opened = replace(opened, kind=Kind.TEXTS, content=chain(opening, items))
     return opened, detector, False
 

@@ -178,9 +178,8 @@ class _Job:
         with self.options.workers as workers:
             entries = workers.map(lambda shard: ledger.entry_for(shard.source, settings), shards)
             for shard, entry in zip(shards, entries, strict=True):
-                if not (
-                    finished := ledger.finished(shard.output, entry, self.bad_rows is not None)
-                ):
+                finished = ledger.finished(shard.output, entry, self.bad_rows is not None)
+                if not finished:
                     due[shard] = entry
                 # The entry and the job share this list, so the ledger gets any new bad rows too.
                 bad_rows[str(shard.source)] = (finished or entry).rejects
@@ -211,17 +210,17 @@ class _Job:
 
         A file so large that it would still be running after all the rest gets every thread.
         """
-        threads = (
-            1 if self.request.context else self.options.workers.threads
-        )  # Surprisal has its own.
+        # A language model for surprisal has threads of its own.
+        threads = 1 if self.request.context else self.options.workers.threads
         sizes = {shard: shard.source.stat().st_size for shard in shards}
         large = sum(sizes.values()) / (2 * threads)
         for is_large, neighbours in groupby(shards, lambda shard: sizes[shard] > large):
             files = list(neighbours)
             with Workers(1 if is_large else min(threads, len(files))) as workers:
+                threads_a_file = threads // workers.threads
                 try:
                     yield from workers.map(
-                        partial(write, threads=threads // workers.threads), files, _FILES_AHEAD
+                        partial(write, threads=threads_a_file), files, _FILES_AHEAD
                     )
                 except BaseException:
                     self._is_stopped = True

@@ -72,7 +72,8 @@ class Pipeline:
             return sums.words, encode(self.outputs.rows(sums, request.level))
 
         with options.workers as workers:
-            # Cut into blocks, parse, and split into words.
+            # Cut into blocks, parse, and split into words. The readers of files get the workers
+            # through `options`.
             inputs = [self._read(source, options, request, progress) for source in sources]
             batches = inputs[0]
             if len(inputs) > 1:
@@ -97,13 +98,15 @@ class Pipeline:
             batches = self._surprisal.added_to(batches, opened.source, progress)
         for batch in batches:
             watch.prose.sample(batch.words)
-            yield from [batch] if request.whole_texts else batch.cut(self.scorer().batch_words)
+            yield from [batch] if request.whole_texts else batch.pieces(self.scorer().batch_words)
         watch.report(opened.source, notes)
 
     def _values(self, batch: Batch, request: Request) -> tuple[Floats, dict[str, Column]]:
         """Tokens × measures, and the columns that are to be added."""
-        # A table that had to be sorted comes as one batch, however long it is.
-        values = (self.scorer() if batch.order is None else self).score(batch.words)
+        if batch.order is None:
+            values = self.scorer().score(batch.words)
+        else:  # A table that had to be sorted is one long batch, which needs threads of its own.
+            values = self.score(batch.words)
         values = batch.shares.of(values, self.settings.measures) if batch.shares else values
         return values, {name: EXTRAS[name].column(batch) for name in request.add}
 

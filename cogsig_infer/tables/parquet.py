@@ -45,7 +45,8 @@ def row_group(batch: pa.RecordBatch, predicted: range = range(0)) -> RowGroup:
     """The `predicted` columns hardly repeat a value, so they get no dictionary."""
     repeating = [name for place, name in enumerate(batch.schema.names) if place not in predicted]
     with pq.ParquetWriter(sink := io.BytesIO(), batch.schema, use_dictionary=repeating) as writer:
-        writer.write_batch(batch)
+        if len(batch):  # `datasets` cannot read a file that opens with an empty row group.
+            writer.write_batch(batch)
     file = sink.getvalue()
     footer = sink.seek(len(file) - 8 - int.from_bytes(file[-8:-4], "little"))
     return RowGroup(batch.schema, file, footer, list(_places(sink, _STRUCT, ())))

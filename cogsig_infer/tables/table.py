@@ -187,7 +187,15 @@ def common_schema(earlier: pa.Schema, later: pa.Schema) -> pa.Schema:
 
 
 def widened(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    return batch if batch.schema == schema else batch.cast(schema, safe=False)
+    """In the types of `schema`, unless those would change a value, as a float does a long id."""
+    try:
+        return batch if batch.schema == schema else batch.cast(schema)
+    except pa.ArrowInvalid as error:
+        pairs = zip(batch.schema, schema, strict=True)
+        names = ", ".join(own.name for own, wider in pairs if own.type != wider.type)
+        raise CogsigError(
+            f"No one type holds all values of {names} exactly ({error}). Save them as text."
+        ) from None
 
 
 def join_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:

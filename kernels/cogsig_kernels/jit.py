@@ -13,6 +13,7 @@ Both ways must give the same bytes, and Python's arithmetic is not quite Numba's
 - NumPy has logarithms of its own. Those in `math` are the C library's, which Numba calls too.
 """
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -41,7 +42,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _items_left = PYTHON_ITEMS
 _unregistered: list[Callable[..., Any]] = []
 """The `inlined` functions that Numba does not know of yet."""
-_registering = threading.Lock()
+_loading = threading.RLock()
+"""Held while Numba is imported, and while it loads a kernel. `fork` waits for it, or the child
+would inherit those libraries' own locks from a thread that it does not have, and hang."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def always_compile() -> None:
@@ -74,19 +81,24 @@ def compiled_kernel(function: Function) -> Function:
     @wraps(function)
     def run(*arguments: object, **tables: object) -> object:
         nonlocal compiled
-        compiled = compiled or _compile(function, cache=True)
         try:
-            return compiled(*arguments, **tables)
+            if compiled is not None:
+                return compiled(*arguments, **tables)
+            with _loading:  # Numba loads or compiles a kernel during its first call.
+                loaded = compiled or _compile(function, cache=True)
+                result, compiled = loaded(*arguments, **tables), loaded
+                return result
         except MemoryError:
             raise
         except Exception:
             # If its cache is damaged or cannot be written, Numba may raise nearly anything. To
             # recompile a function that was never called only empties its cache, which the next
             # process then fills anew. This one does without.
-            with suppress(Exception):
-                _compile(function, cache=True).recompile()
-            compiled = _compile(function, cache=False)
-        return compiled(*arguments, **tables)
+            with _loading:
+                with suppress(Exception):
+                    _compile(function, cache=True).recompile()
+                compiled = _compile(function, cache=False)
+                return compiled(*arguments, **tables)
 
     return cast(Function, run)
 
@@ -113,9 +125,8 @@ def _compile(function: Callable[..., object], cache: bool) -> Any:
 
     always_compile()  # Once Numba is loaded, Python has little left to save.
     register = numba.extending.register_jitable(forceinline=True, error_model="numpy")
-    with _registering:
-        while _unregistered:
-            register(_unregistered.pop())
+    while _unregistered:
+        register(_unregistered.pop())
     try:
         compiled = numba.njit(function, cache=cache, nogil=True, error_model="numpy")
     except RuntimeError:  # Numba found no folder in which it may write a cache.

@@ -173,3 +173,12 @@ def test_a_word_table_with_typed_numbers_needs_no_pandas():
         "import sys, cogsig_infer as c; c.predict_files('in.csv'); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("\nFalse\n")
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_widening_never_changes_a_long_id(predictor, order):
+    write_lines("a.jsonl", [{"id": 2**53 + 1, "text": "Go."}])
+    write_lines("b.jsonl", [{"id": 0.5, "text": "Go."}])
+    with pytest.raises(CogsigError, match="No one type holds all values of text_id exactly"):
+        predict_files([f"{name}.jsonl" for name in order], "out.parquet", predictor)
+    assert not Path("out.parquet").exists()

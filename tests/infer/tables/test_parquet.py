@@ -37,7 +37,8 @@ def test_joined_row_groups_are_those_of_one_writer(tmp_path, sizes):
     ):
         for batch in batches:
             writer.write(writer.encode(batch))
-            peer.write_batch(batch)
+            if len(batch):
+                peer.write_batch(batch)
     assert pl.read_parquet(ours).to_dicts() == pl.read_parquet(theirs).to_dicts()
     assert pq.read_table(ours).equals(pq.read_table(theirs))
     assert (

@@ -102,7 +102,7 @@ def test_a_text_may_straddle_batches_and_is_read_once(reading, tiny, monkeypatch
     whole, run, shown = grouping._of_word_table, Transformer._padded, []
 
     def in_pieces(*given):
-        return (piece for batch in whole(*given) for piece in batch.cut(4))
+        return (piece for batch in whole(*given) for piece in batch.pieces(4))
 
     def padded(self, ids, windows):
         shown.extend(windows.stops - windows.firsts)
