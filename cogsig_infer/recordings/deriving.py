@@ -8,7 +8,6 @@ import numpy as np
 from cogsig_infer.measures import BANDS, CONTEXT, GAZE, MEASURES, PROPORTION, Measures
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.trials import Trials
-from cogsig_infer.words import neighbour_rows
 from cogsig_kernels.jit import Doubles, Flags, Ints
 from cogsig_kernels.means import group_means
 
@@ -146,6 +145,9 @@ def context_features(measures: Measures, sentence_offsets: Ints) -> Measures:
     found: Measures = {}
     for feature in (MEASURES[name] for name in CONTEXT):
         if (values := measures.get(feature.sources[0])) is not None:
-            rows = neighbour_rows(sentence_offsets, [feature.neighbour]).ravel()
-            found[feature.name] = np.where(rows < 0, 0.0, values[rows])
+            # Shifting the column and blanking the sentences' edges takes no array of row numbers,
+            # which for single readers' rows would add a tenth to the memory.
+            found[feature.name] = shifted = np.roll(values, -(shift := feature.neighbour))
+            edges = range(-shift, 0) if shift > 0 else range(-shift)
+            np.put(shifted, sentence_offsets[:, None] + edges, 0, mode="wrap")
     return found

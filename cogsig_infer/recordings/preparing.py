@@ -17,6 +17,7 @@ from cogsig_infer.inputs.roles import CONDITION, READER_COUNT, Roles, measure_na
 from cogsig_infer.inputs.selecting import NoRowsLeft
 from cogsig_infer.inputs.sources import Input, Sources, listed_sources, open_source
 from cogsig_infer.measures import ERPS, MEASURES, WINDOWS
+from cogsig_infer.parallel import ordered_map
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.recordings.checks import check_file, check_left_out, check_together
 from cogsig_infer.recordings.deriving import sort_out_first_passes
@@ -39,6 +40,8 @@ from cogsig_infer.tables.opening import NoHeader, unpacked
 from cogsig_infer.tables.table import in_chunks, in_memory
 
 _IDS = ("reader", "text_id", "sentence_id", "word_id", "word", READER_COUNT)
+_WRITING_THREADS = 2
+"""Formatting single readers' rows takes about as long as all the rest of the work."""
 
 
 def prepare(
@@ -81,8 +84,10 @@ def prepare(
     prepared = tabulate(grid, per_reader, fixated_only, read.notes)
     if output is not None:
         with table_writer(output) as writer:
-            for chunk in in_chunks("", prepared.batch, np.arange(prepared.batch.num_rows)):
-                writer.write(writer.encode(chunk.batch))
+            chunks = in_chunks("", prepared.batch, np.arange(prepared.batch.num_rows))
+            batches = (chunk.batch for chunk in chunks)
+            for encoded in ordered_map(writer.encode, batches, _WRITING_THREADS):
+                writer.write(encoded)
     return prepared
 
 
