@@ -76,14 +76,24 @@ def commands(tmp_path_factory, examples, format_1):
     ]
 
 
-def test_python_gives_the_bytes_of_compiled_code(commands, cogsig, tmp_path, monkeypatch):
+@pytest.fixture
+def assert_compiled_code_agrees(cogsig, tmp_path, monkeypatch):
+    """Run commands with every kernel compiled, and compare their outputs with a folder's."""
+
+    def check(commands, folder):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(jit, "PYTHON_ITEMS", 0)
+        for command in commands:
+            assert cogsig(*command).code == 0
+            output = command[-1]
+            assert (folder / output).read_bytes() == (tmp_path / output).read_bytes()
+
+    return check
+
+
+def test_python_gives_the_bytes_of_compiled_code(commands, assert_compiled_code_agrees, tmp_path):
     assert not run_commands(commands, tmp_path / "python", python_items=10**12)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jit, "PYTHON_ITEMS", 0)
-    for command in commands:
-        assert cogsig(*command).code == 0
-        output = command[-1]
-        assert (tmp_path / "python" / output).read_bytes() == (tmp_path / output).read_bytes()
+    assert_compiled_code_agrees(commands, tmp_path / "python")
 
 
 @pytest.mark.parametrize("name", ["lighthouse.txt", "garden_paths.csv", "reviews.csv"])
@@ -92,7 +102,7 @@ def test_a_first_run_on_a_small_file_does_not_load_numba(examples, tmp_path, nam
     assert not run_commands([command], tmp_path / "first", jit.PYTHON_ITEMS)
 
 
-def test_numba_may_be_disabled(examples, format_2, cogsig, tmp_path, monkeypatch):
+def test_numba_may_be_disabled(examples, format_2, assert_compiled_code_agrees, tmp_path):
     signals = tmp_path / "signals.csv"
     pd.read_csv(examples / "signals-synthetic.csv").head(100).to_csv(signals, index=False)
     commands = [
@@ -100,12 +110,7 @@ def test_numba_may_be_disabled(examples, format_2, cogsig, tmp_path, monkeypatch
         ["predict", signals, "-m", format_2 / "bridge", "-o", "tags.csv"],
     ]
     assert run_commands(commands, tmp_path / "disabled", 0, NUMBA_DISABLE_JIT="1")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jit, "PYTHON_ITEMS", 0)
-    for command in commands:
-        assert cogsig(*command).code == 0
-        output = command[-1]
-        assert (tmp_path / "disabled" / output).read_bytes() == (tmp_path / output).read_bytes()
+    assert_compiled_code_agrees(commands, tmp_path / "disabled")
 
 
 def sum_of_two(pair):

@@ -78,22 +78,9 @@ def _with_layout(table: Table, options: ReadOptions) -> tuple[ReadOptions, tuple
     A role that a column's name gives it anyway is left to the name, so that a layout which nobody
     has edited changes nothing.
     """
-    layout = options.layout
-    if layout == Layout():
+    if options.layout == Layout():
         return options, ()
-    if any(
-        name in table.names and name not in layout.columns for name in (READER_COUNT, "fixProp")
-    ):
-        # `prepare` wrote this table, under cogsig's names and in milliseconds.
-        layout = Layout(where=layout.where, by=layout.by)
-        options = replace(options, units=None) if options.units == options.layout.units else options
-    else:
-        for name in (*(one.column for one in filters(layout.where)), *layout.by):
-            if name not in layout.columns and not find_path(table, name):
-                raise CogsigError(
-                    f"{table.source} has no column {name}, which the layout filters or groups by. "
-                    "If only other files have it, list it under [columns]."
-                )
+    layout, units = _as_far_as_it_holds(table, options)
     usual = Roles(table, has_words_file=options.words is not None).by_column()
     given = {table.find(name) for role in options.columns for name in options.named(role)}
     declared, ignored = dict[str, list[str]](), []
@@ -116,8 +103,26 @@ def _with_layout(table: Table, options: ReadOptions) -> tuple[ReadOptions, tuple
         columns=edited | dict(options.columns),
         where=(*where, *options.where),
         by=tuple(dict.fromkeys([*own.by, *options.by])),
+        units=units,
     )
     return merged, tuple(ignored)
+
+
+def _as_far_as_it_holds(table: Table, options: ReadOptions) -> tuple[Layout, str | None]:
+    """As much of the layout as holds for this table, and the units that do."""
+    layout = options.layout
+    unlisted = set(table.names) - layout.columns.keys()
+    if unlisted & {READER_COUNT, "fixProp"}:
+        # `prepare` wrote this table, under cogsig's names and in milliseconds.
+        units = None if options.units == layout.units else options.units
+        return Layout(where=layout.where, by=layout.by), units
+    for name in (*(one.column for one in filters(layout.where)), *layout.by):
+        if name not in layout.columns and not find_path(table, name):
+            raise CogsigError(
+                f"{table.source} has no column {name}, which the layout filters or groups by. "
+                "If only other files have it, list it under [columns]."
+            )
+    return layout, options.units
 
 
 def _roles(table: Table, options: ReadOptions, ignored: tuple[str, ...]) -> Roles:

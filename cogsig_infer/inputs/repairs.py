@@ -8,7 +8,6 @@ had it by name. Anything else it offers as an option, which has just passed the 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -158,10 +157,9 @@ def _cuts_sentences(chunk: Chunk, without: Roles, name: str) -> bool:
         return False
     chunk = chunk if arrangement.order is None else chunk.take(arrangement.order)
     cells = ids.id_labels(chunk, name)
-    # An empty cell is a fault of its own, which the check names.
-    inside = ids.changes(cells.codes) & ~ids.changes(
-        cells.among(*ids.MISSING) & (name not in groups)
-    )
+    inside = ids.changes(cells.codes)
+    if name not in groups:  # An empty id is a fault of its own, which the check names.
+        inside &= ~ids.changes(cells.among(*ids.MISSING))
     inside[arrangement.offsets[:-1]] = False
     if not len(rows := np.flatnonzero(inside)):
         return False
@@ -257,14 +255,15 @@ def choices(chunk: Chunk, roles: Roles, names: list[str], given: str = "") -> st
         "region": roles.is_wordless and not roles.place,
     }
     for role in filter(fitting.get, fitting):
-        meaning, named = role.removesuffix("_id"), [name]
-        may_be_group = role == "reader" and len(cells.values) <= doubts.MOST_LEVELS
-        if may_be_group and not passes(chunk, strict.naming(role, name)):
-            # Readers may be numbered anew in each group.
-            meaning, named = "reader's group", [*roles.all(role), name]
-        if passes(chunk, reduce(lambda own, column: own.naming(role, column), named, strict)):
-            options = " ".join(column_option(role, column) for column in named)
-            offers.append(f"if that is the {meaning}, give {given}{options}")
+        if passes(chunk, strict.naming(role, name)):
+            meaning = role.removesuffix("_id")
+            offers.append(f"if that is the {meaning}, give {given}{column_option(role, name)}")
+        elif role == "reader" and len(cells.values) <= doubts.MOST_LEVELS:
+            # Readers may be numbered anew in each group, so that it takes both columns to name one.
+            both = [*roles.all(role), name]
+            if passes(chunk, replace(strict, named={**strict.named, role: tuple(both)})):
+                options = " ".join(column_option(role, column) for column in both)
+                offers.append(f"if that is the reader's group, give {given}{options}")
     if passes(chunk, strict.keeping_apart(name)):
         offers.append(apart.format("its"))
     if not wordings[name]:
@@ -289,12 +288,12 @@ def _changes_wording(chunk: Chunk, roles: Roles, name: str, *others: str) -> boo
     if number := roles.get("word_id"):
         places = ids.grouped(keys, ids.id_hashes(chunk, number))
         words_a_place = ids.distinct_rows(places, words) / ids.distinct_rows(places)
-        return False if words_a_place == 1 else True if words_a_place > _SLACK else None
-    values_a_word = ids.distinct_rows(keys, words, cells) / ids.distinct_rows(keys, words)
-    values_a_key = ids.distinct_rows(keys, cells) / ids.distinct_rows(keys)
-    if values_a_word < _SLACK**2:
-        return True
-    return False if values_a_word > values_a_key / _SLACK else None
+        differ, agree = words_a_place > _SLACK, words_a_place == 1
+    else:  # If the words agree, each of them comes with about every value that its key has.
+        values_a_word = ids.distinct_rows(keys, words, cells) / ids.distinct_rows(keys, words)
+        values_a_key = ids.distinct_rows(keys, cells) / ids.distinct_rows(keys)
+        differ, agree = values_a_word < _SLACK**2, values_a_word > values_a_key / _SLACK
+    return differ if differ or agree else None
 
 
 def ids_for_sentences(chunk: Chunk, roles: Roles) -> str:

@@ -64,11 +64,12 @@ _EVERY_USUAL = ("text_id", "trial", "session")
 """All the columns with such a role's usual names play it, as a text may have a part and a page."""
 SEVERAL = ("text", "reader", *_EVERY_USUAL)
 """The roles for which the user may name several columns."""
-_PROGRAMS = {
-    **dict.fromkeys(["IA_LABEL", "IA_ID", "CURRENT_FIX_DURATION"], "Data Viewer"),
-    **dict.fromkeys(["firstrun.dur", "firstfix.dur", "fixid subid"], "popEye"),
+_PROGRAMS: dict[str, list[tuple[str, ...]]] = {
+    "Data Viewer": [("IA_LABEL",), ("IA_ID",), ("CURRENT_FIX_DURATION",)],
+    "popEye": [("firstrun.dur",), ("firstfix.dur",), ("fixid", "subid")],
 }
-"""The columns that show which program wrote a table. Of two, it must have both."""
+"""A program wrote a table if that has all the columns of one of its entries. Many labs have a
+`fixid` of their own, so that name alone shows nothing."""
 _A_PROGRAMS_MEASURE = re.compile(
     r"IA_|(CURRENT|NEXT|PREVIOUS)_(FIX|SAC)_|(firstrun|firstfix|singlefix|ia|sac)\.\w"
     r"|[A-Z]+_[tabg][12]$"
@@ -142,8 +143,10 @@ class Roles:
     @cached_property
     def program(self) -> str | None:
         """What wrote the table, where its names tell."""
-        shown = (own for own in _PROGRAMS if all(map(self.table.find, own.split())))
-        return next(map(_PROGRAMS.get, shown), None)
+        for program, entries in _PROGRAMS.items():
+            if any(all(map(self.table.find, names)) for names in entries):
+                return program
+        return None
 
     @cached_property
     def duration(self) -> str | None:

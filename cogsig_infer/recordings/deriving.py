@@ -17,7 +17,7 @@ _SURELY_SOME_SKIPPED = 200
 """Of this many fixated words, some were skipped at first."""
 
 
-def unrecorded(recorded: Measures) -> Flags:
+def unrecorded(recorded: Measures) -> Ints:
     """The rows whose times and counts are all empty, where that does not stand for a skip.
 
     Most programs leave a skipped word's cells empty. But a table that writes 0 for skips, or whose
@@ -27,11 +27,11 @@ def unrecorded(recorded: Measures) -> Flags:
     evidence = _evidence_of_fixation(recorded)
     empty = np.all([np.isnan(recorded[name]) for name in evidence], axis=0)
     if not evidence or not empty.any():
-        return np.zeros(0, bool)
+        return np.zeros(0, np.int64)
     fixated = np.any([recorded[name] > 0 for name in evidence], axis=0)
     are_lost = evidence == ["TRT"] or bool((~fixated & ~empty).any())
     skip = recorded.get("skip", np.nan)
-    return np.asarray(empty & (skip != 1) & (are_lost | (skip == 0)))
+    return np.flatnonzero(empty & (skip != 1) & (are_lost | (skip == 0)))
 
 
 def _evidence_of_fixation(recorded: Measures) -> list[str]:
@@ -146,7 +146,8 @@ def context_features(measures: Measures, sentence_offsets: Ints) -> Measures:
     for feature in (MEASURES[name] for name in CONTEXT):
         if (values := measures.get(feature.sources[0])) is not None:
             # Shifting the column and blanking the sentences' edges takes no array of row numbers,
-            # which for single readers' rows would add a tenth to the memory.
+            # which for single readers' rows would add a tenth to the memory. Where a sentence is
+            # shorter than the shift, blanking spills onto the next edge, which is blank anyway.
             found[feature.name] = shifted = np.roll(values, -(shift := feature.neighbour))
             edges = range(-shift, 0) if shift > 0 else range(-shift)
             np.put(shifted, sentence_offsets[:, None] + edges, 0, mode="wrap")

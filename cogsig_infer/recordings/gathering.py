@@ -109,13 +109,13 @@ def _matched(
     one_study = all(f.named_texts and f.columns and f.columns == files[0].columns for f in files)
     twins = [" and ".join(own[:2]) for own in ids if len(own) > 1]
     if not (twins and one_study and max(uses.values()) == 1):
-        notes.left_out.extend(by_wording.left_out)
+        notes.absorb(by_wording)
         return texts, groups
     notes.add(
         f"Some texts have the same wording and different ids, and stay apart: {listed(twins, 3)}. "
         "To pool by wording, give that column the role trial."
     )
-    for file, trials in zip(files, usable, strict=True):
+    for file, trials in zip(files, usable, strict=True):  # A group's last value is for the id.
         trials |= {trial: (*group[:-1], file.names[trial]) for trial, group in trials.items()}
     return match(notes)
 

@@ -83,7 +83,7 @@ def read_word_report(opened: Input, file_reader: str, options: PrepareOptions) -
     trials = words.trials
     eeg = f", {described(bands)}" if bands else ""
     notes.understand(opened.source, f"{trials.kind} ({roles.described()}{eeg})")
-    lost = np.flatnonzero(unrecorded(recorded))
+    lost = unrecorded(recorded)
     notes.omit("empty reading", "as missing, not as skipped", chunk.source, len(lost))
     recorded = with_skips(recorded)
     for name in recorded.keys() & GAZE:
