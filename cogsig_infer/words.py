@@ -1,11 +1,12 @@
 """`Words`: what every model reads, a flat column of words plus sentence offsets."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,8 @@ STOPS = ".!?…。！？؟।"
 """The marks that can end a sentence in every language."""
 MAX_SENTENCE_WORDS = 250_000
 TOO_LONG = f"a sentence here is over the limit of {MAX_SENTENCE_WORDS:,} words. Split it."
+LONG_RUN = 200
+_MANY_MARKS = re.compile(rf"[^\x00-\u02ff\w\s]{{{LONG_RUN}}}")
 Languages = NDArray[np.str_]
 
 
@@ -33,6 +36,8 @@ class Words:
     """Sentence `s` is `text[offsets[s]:offsets[s + 1]]`. No sentence is empty."""
     languages: Languages | None = None
     """The code of each sentence's language, once it has been detected."""
+    word_languages: Languages | None = None
+    """That of each word, but only where some sentence holds a run of words in another script."""
 
     @staticmethod
     def from_sentences(sentences: Iterable[Sequence[str]]) -> "Words":
@@ -55,11 +60,13 @@ class Words:
     @staticmethod
     def join(parts: Sequence["Words"]) -> "Words":
         lengths = np.concatenate([part.lengths for part in parts])
+        words = Words(pa.concat_arrays([part.text for part in parts]), offsets_of(lengths))
         known = [part.languages for part in parts if part.languages is not None]
-        languages = np.concatenate(known) if len(known) == len(parts) else None
-        return Words(
-            pa.concat_arrays([part.text for part in parts]), offsets_of(lengths), languages
-        )
+        if len(known) < len(parts):
+            return words
+        has_runs = any(part.word_languages is not None for part in parts)
+        of_word = np.concatenate([part.languages_at() for part in parts]) if has_runs else None
+        return Words(words.text, words.offsets, np.concatenate(known), of_word)
 
     def __len__(self) -> int:
         return len(self.text)
@@ -76,16 +83,52 @@ class Words:
     def in_language(self, code: str) -> "Words":
         return Words(self.text, self.offsets, np.array([code]).repeat(self.sentence_count))
 
+    def in_languages(self, of_word: Languages) -> "Words":
+        """With a language for each word. A sentence counts as being in its first word's."""
+        of_sentence = of_word[self.offsets[:-1]]
+        is_mixed = (of_sentence.repeat(self.lengths) != of_word).any()
+        return Words(self.text, self.offsets, of_sentence, of_word if is_mixed else None)
+
+    def languages_at(self, rows: Ints | None = None) -> Languages:
+        """The language of the words in these rows, or of all."""
+        assert self.languages is not None
+        if self.word_languages is not None:
+            return self.word_languages if rows is None else self.word_languages[rows]
+        if rows is None:
+            return self.languages.repeat(self.lengths)
+        return self.languages[self.offsets.searchsorted(rows, "right") - 1]
+
     def map_languages(self, function: Callable[["Words"], NDArray[Any]]) -> NDArray[Any]:
-        """Apply a function that takes one language at a time, and gives a row for each word."""
+        """Apply a function that takes one language at a time, and gives a row for each word.
+
+        A sentence's words in one language are a sentence to it, without those in any other.
+        """
         languages = self.languages
-        if languages is None or len(languages) < 2 or (languages == languages[0]).all():
+        if languages is None or not len(languages):
             return function(self)
-        groups = [np.flatnonzero(languages == code) for code in np.unique(languages)]
-        grouped = np.concatenate([function(self.take(sentences)) for sentences in groups])
-        results = np.empty_like(grouped)
-        results[self.rows_of(np.concatenate(groups))] = grouped
-        return results
+        if self.word_languages is None and (
+            len(languages) < 2 or (languages == languages[0]).all()
+        ):
+            return function(self)
+        # A piece is a sentence or, where some hold several languages, a stretch of one.
+        edges = self.offsets
+        if (of_word := self.word_languages) is not None:
+            edges = np.union1d(edges, np.flatnonzero(of_word[1:] != of_word[:-1]) + 1)
+            languages = of_word[edges[:-1]]
+        pieces, results = Words(self.text, edges), None
+        for code in np.unique(languages):
+            own = np.flatnonzero(languages == code)
+            rows, offsets = pieces.rows_of(own), offsets_of(pieces.lengths[own])
+            opens = (
+                np.diff(self.offsets.searchsorted(edges[own], "right"), prepend=0, append=0) != 0
+            )
+            values = function(
+                Words(self.text.take(to_arrow(rows)), offsets[opens]).in_language(code)
+            )
+            if results is None:
+                results = np.empty((len(self), *values.shape[1:]), values.dtype)
+            results[rows] = values
+        return cast(NDArray[Any], results)
 
     @property
     def lengths(self) -> Ints:
@@ -120,17 +163,19 @@ class Words:
         return np.arange(lengths.sum()) + np.repeat(shift, lengths)
 
     def take(self, sentences: Ints) -> "Words":
-        text = self.text.take(to_arrow(self.rows_of(sentences)))
-        return Words(text, offsets_of(self.lengths[sentences]), self._languages_of(sentences))
+        rows, offsets = self.rows_of(sentences), offsets_of(self.lengths[sentences])
+        return Words(self.text.take(to_arrow(rows)), offsets, *self._languages_of(sentences, rows))
 
     def between(self, first: int, stop: int) -> "Words":
         """Sentences `first` up to `stop`, without a copy."""
         offsets = self.offsets[first : stop + 1]
-        text = self.text[int(offsets[0]) : int(offsets[-1])]
-        return Words(text, offsets - offsets[0], self._languages_of(slice(first, stop)))
+        rows = slice(int(offsets[0]), int(offsets[-1]))
+        languages = self._languages_of(slice(first, stop), rows)
+        return Words(self.text[rows], offsets - offsets[0], *languages)
 
-    def _languages_of(self, sentences: Ints | slice) -> Languages | None:
-        return None if self.languages is None else self.languages[sentences]
+    def _languages_of(self, sentences: Ints | slice, rows: Ints | slice) -> list[Languages | None]:
+        pairs = (self.languages, sentences), (self.word_languages, rows)
+        return [None if languages is None else languages[which] for languages, which in pairs]
 
     def cuts(self, size: int) -> list[tuple[int, int]]:
         """Ranges of whole sentences that hold about `size` words each."""
@@ -152,9 +197,22 @@ def ends_sentence(words: Strings) -> Flags:
     return to_flags(pc.match_substring_regex(words, pattern))
 
 
+def composed(text: str) -> str:
+    """With each accent in one character with its letter, where Unicode has one."""
+    return unicodedata.normalize("NFC", stream_safe(text))
+
+
+def stream_safe(text: str) -> str:
+    """With a grapheme joiner, which is invisible, in any absurdly long run of accents.
+
+    Normalising sorts each run, in a time that grows with the square of its length.
+    """
+    return _MANY_MARKS.sub("\\g<0>\u034f", text) if len(text) > LONG_RUN else text
+
+
 def wording(words: Iterable[str]) -> str:
     """What two copies of a text share, however they are spaced, cased or punctuated."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", "".join(words)).casefold()))
+    return "".join(filter(str.isalnum, composed("".join(words)).casefold()))
 
 
 def offsets_of(lengths: Ints | Ints32) -> Ints:

@@ -18,15 +18,37 @@ from cogsig_kernels.frequencies import LEVELS_PER_ZIPF
 from cogsig_kernels.hashing import EMPTY_HASH, extend, scrambled
 
 LOWEST_ZIPF, UNLISTED_ZIPF = 3.4, 2.4
-LISTED_SCRIPTS = (
-    *("LATIN", "GREEK", "CYRILLIC", "ARABIC", "HEBREW", "DEVANAGARI", "BENGALI", "TAMIL"),
-    *("FULLWIDTH", "HALFWIDTH", "HANGUL", "MODIFIER", "FEMININE", "MASCULINE", "MICRO"),
-)
-UNDIVIDED_LETTER, UNLISTED_LETTER = "ก", "ა"
-"""Each stands for all letters of the scripts that only such languages use."""
+WRITTEN = {
+    "LATIN": "en ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr vi "
+    "und",
+    "CYRILLIC": "ru bg mk sh uk und",
+    "ARABIC": "ar fa ur und",
+    "HEBREW": "he und",
+    "DEVANAGARI": "hi und",
+    "BENGALI": "bn und",
+    "GREEK": "el",
+    "TAMIL": "ta",
+    "HANGUL": "ko",
+    "HAN": "zh ja",
+    "UNDIVIDED": UNDIVIDED,
+    "OTHER": UNLISTED,
+}
+"""The languages of each script, the commonest first, which wins where the words tell nothing. Only
+with `und` among them can a text fit none of the others."""
+SCRIPT_NAMES = [None, *WRITTEN]
+UNSPACED_SCRIPTS = {kind.HANGUL: "HANGUL", kind.UNDIVIDED: "UNDIVIDED"}
+LIKE_LATIN = ("FULLWIDTH", "HALFWIDTH", "MODIFIER", "FEMININE", "MASCULINE", "MICRO")
 WORDS_PER_CHARACTER = {"zh": 0.7, "ja": 0.7, "ko": 0.5}
-LETTER_SCORE = 0.9
 ALIKE = {"İ": "i", "ı": "i", "ș": "ş", "ț": "ţ", "ẞ": "ß", "ي": "ی", "ك": "ک"}
+
+
+def script_of(character):
+    if (script := SCRIPTS[ord(character)]) != kind.SPACED:
+        return UNSPACED_SCRIPTS.get(script, "HAN")
+    name = unicodedata.name(character, "OTHER").split()[0]
+    if unicodedata.category(character)[0] != "L" or name in LIKE_LATIN:
+        return None
+    return name if name in WRITTEN else "OTHER"
 
 
 def reading_of(character):
@@ -34,15 +56,13 @@ def reading_of(character):
     if DECOMPOSED.match(character):
         return kernel.DECOMPOSED
     if script != kind.SPACED:
-        return kernel.ALONE + ord(UNDIVIDED_LETTER if script == kind.UNDIVIDED else character)
+        return kernel.ALONE + ord(character)
     if category == "Cf" or LANGUAGES["ar"].respelling.get(character) == "":
         return kernel.SILENT
     if category == "Nd" or character in "_@/\\=#":  # As in addresses and code.
         return kernel.SPOILS
     if category[0] not in "LM" or character == "ʼ":
         return kernel.BREAK
-    if not unicodedata.name(character, "").startswith(LISTED_SCRIPTS):
-        return kernel.ALONE + ord(UNLISTED_LETTER) if category[0] == "L" else kernel.BREAK
     lower = character.lower()
     folded = ALIKE.get(character) or ALIKE.get(lower) or character.casefold()
     return ord(folded if len(folded) == 1 else lower[0])
@@ -79,8 +99,7 @@ def other_spellings(code, frequencies):
 def scores_of(code):
     """Each unit's score, and the mean score of the language's running text."""
     if code in (UNLISTED, UNDIVIDED):
-        letter = UNLISTED_LETTER if code == UNLISTED else UNDIVIDED_LETTER
-        return {(ord(letter),): LETTER_SCORE}, 0
+        return {}, 0
     frequencies = wordfreq.get_frequency_dict(code, "small")
     own, other = Counter(), Counter()
     for counts, words in ((own, frequencies), (other, other_spellings(code, frequencies))):
@@ -90,16 +109,21 @@ def scores_of(code):
     if code == "zh":
         for traditional, simplified in respelling_of(code).items():
             other.update(dict.fromkeys(units_of(traditional), own[ord(simplified),]))
-    del own[ord(UNLISTED_LETTER),], own[ord(UNDIVIDED_LETTER),]
     scores = {}
     for unit, frequency in (own | other).items():
-        if (zipf := math.log10(frequency) + 9) >= LOWEST_ZIPF:
+        is_own_script = code in WRITTEN.get(script_of(chr(unit[0])), "").split()
+        if is_own_script and (zipf := math.log10(frequency) + 9) >= LOWEST_ZIPF:
             alone = READINGS[unit[0]] >= kernel.ALONE
             scores[unit] = (zipf - UNLISTED_ZIPF) * (
                 WORDS_PER_CHARACTER.get(code, 0) if alone else 1
             )
     total = own.total() + 1 - sum(frequencies.values())  # With the words that are too rare to list.
     return scores, sum(scores.get(unit, 0) * own[unit] for unit in own) / total
+
+
+def opening_scores(script):
+    codes = WRITTEN.get(script, "").split()
+    return np.isin(CODES, codes) + np.isin(CODES, codes[:1]) * (LEVELS_PER_ZIPF // 4)
 
 
 def key_of(unit):
@@ -125,5 +149,7 @@ if __name__ == "__main__":
         starts=starts,
         entries=(keys.astype(np.uint32) << 16 | np.array(entries, np.uint32))[order],
         usual=np.array(usual, np.float32),
+        scripts=np.array([SCRIPT_NAMES.index(script_of(chr(at))) for at in range(1 << 16)], "u1"),
+        written=np.array(list(map(opening_scores, SCRIPT_NAMES)), "u1"),
     )
     print(f"{len(keys):,} entries")

@@ -13,7 +13,9 @@ Model = Annotated[
 ]
 Language = Annotated[
     str,
-    typer.Option(metavar="auto|CODE", help="The text's language, such as de; auto detects it."),
+    typer.Option(
+        metavar="auto|CODE,...", help="The text's language, such as de, or some to choose among."
+    ),
 ]
 DeviceChoice = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to compute.")]
 Threads = Annotated[
@@ -44,6 +46,7 @@ READING = {
         None,
         "Read only what this markup shows; auto, the default, goes by the file's name.",
     ),
+    "lines": optional(bool, None, "Plain text has a text a line.", "--lines"),
     "units": optional(str, "ms|samples:RATE|cmcl", "The units of the table's gaze measures."),
     "words": optional(str, "FILE", "Every word of the texts, for a report of fixations."),
     "readers_by_file": optional(

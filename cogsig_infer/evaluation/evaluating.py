@@ -93,11 +93,12 @@ def evaluate(
         raise CogsigError(f"{recorded.name} holds no recordings: its measures are all zeros.")
     wordings = Wordings.of(recorded)
     systems = []
+    assert recorded.rows is not None
     for predictor in predictors:
         watch = predictor.pipeline.watch()
-        words = watch.detected(recorded.words, recorded.corpus)
+        printed = watch.printed(recorded.rows, recorded.corpus, options.notes)
         watch.report(recorded.name, options.notes, list(options.notes.understood))
-        values = model_values(predictor, words, progress, recorded, options.notes)
+        values = model_values(predictor, printed.words, printed.shares, progress)
         systems.append(from_model(predictor, values, recorded, wordings))
     if predictions is not None:
         systems.append(from_table(predictions, recorded, options, prediction_units))

@@ -14,15 +14,14 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.roles import described, find_measure, measure_named
 from cogsig_infer.inputs.sources import open_source
-from cogsig_infer.inputs.tokens import Joining
 from cogsig_infer.inputs.values import Recording, checked_values
 from cogsig_infer.measures import NATURAL_UNITS, UNKNOWN, declared_units, natural_factor
-from cogsig_infer.notes import Notes
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.progress import Progress
 from cogsig_infer.recordings.gaze_table import GazeTable, measure_columns
 from cogsig_infer.tables import Chunk, Source
 from cogsig_infer.tables.columns import listed
+from cogsig_infer.text.joining import Shares
 from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import END_MARK, Words, wording
 from cogsig_kernels.jit import Doubles, Flags, Hashes, Ints
@@ -127,18 +126,9 @@ def _is_copy(values: Doubles, gold: GazeTable, measure: str) -> bool:
 
 
 def model_values(
-    predictor: Predictor, words: Words, progress: Progress, gold: GazeTable | None, notes: Notes
+    predictor: Predictor, words: Words, shares: Shares | None, progress: Progress
 ) -> dict[str, Doubles]:
-    """Predict `words`, by measure.
-
-    If they are the rows of `gold`, tokens that were printed as one word, such as `do` and `n't`,
-    are joined and share its values, as in `predict`.
-    """
-    shares = None
-    if gold and gold.rows:
-        rows = replace(gold.rows, words=words)
-        printed = Joining.of(rows, notes).applied(rows, notes)
-        words, shares = printed.words, printed.shares
+    """Predict `words`, by measure. Tokens that were printed as one word get `shares` of it."""
     values = predictor.pipeline.score(words, progress)
     values = shares.of(values, predictor.measures) if shares else values
     return dict(zip(predictor.measures, values.T.astype(float), strict=True))

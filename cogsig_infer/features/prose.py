@@ -99,8 +99,7 @@ class ProseCount:
         sample = words
         if len(words) > len(_SAMPLE):
             rows = (_SAMPLE * len(words)).astype(np.int64)
-            sentences = np.searchsorted(words.offsets, rows, "right") - 1
-            languages = None if words.languages is None else words.languages[sentences]
+            languages = None if words.languages is None else words.languages_at(rows)
             sample = Words(words.text.take(to_arrow(rows)), np.arange(len(rows) + 1), languages)
         self.add(len(words), len(words) * float(self.rule.flags(sample).mean()))
 

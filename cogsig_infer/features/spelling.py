@@ -8,6 +8,7 @@ import numpy as np
 from cogsig_infer.arrays import Strings, string_buffers, to_arrow, to_numpy
 from cogsig_infer.text.characters import SCRIPTS, classified, widths_of
 from cogsig_infer.text.lexicons import Lexicon
+from cogsig_infer.words import LONG_RUN, stream_safe
 from cogsig_kernels import characters as kind
 from cogsig_kernels import spelling
 from cogsig_kernels.frequencies import rate_words
@@ -40,7 +41,11 @@ def distinct_words(words: Strings) -> tuple[str, int, Ints32]:
     if len(words) > len(_FEW_WORDS):
         encoded = words.dictionary_encode()
         words, of_word = encoded.dictionary, to_numpy(encoded.indices)
-    return str(spelling.terminated(*string_buffers(words)).data, "utf-8"), len(words), of_word
+    offsets, data = string_buffers(words)
+    text = str(spelling.terminated(offsets, data).data, "utf-8")
+    if not text.isascii() and (offsets[1:] - offsets[:-1]).max() > LONG_RUN:
+        text = stream_safe(text)
+    return text, len(words), of_word
 
 
 def spell(words: Strings, lexicon: Lexicon) -> Spellings:

@@ -1,13 +1,12 @@
 """Cut sentences into a transformer's subwords, and remember the word that each came from."""
 
-import unicodedata
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from cogsig_infer.words import Words, offsets_of
+from cogsig_infer.words import Words, composed, offsets_of
 from cogsig_kernels.jit import Flags, Floats, Ints
 
 LONGEST_WORD = 2000
@@ -34,7 +33,7 @@ class Subwords:
 
 def plain(word: str) -> str:
     """A word with accents composed, quotes straightened and invisible characters removed."""
-    word = word if word.isascii() else unicodedata.normalize("NFC", word.translate(_PLAIN))
+    word = word if word.isascii() else composed(word.translate(_PLAIN))
     return word.strip()[:LONGEST_WORD]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cogsig_infer.arrays import to_numpy
 from cogsig_infer.features.subwords import plain
-from cogsig_infer.words import Words
+from cogsig_infer.words import Words, stream_safe
 from cogsig_kernels.jit import Floats
 
 COLUMNS = ("word_id", "length", "syllables", "hyphen", "punctuation")
@@ -33,7 +33,7 @@ _SILENT_E = re.compile(
 
 def syllables(word: str) -> int:
     """An estimate from English spelling, summed over the word's parts; 1 for a number."""
-    sounded = word.lower().replace("'", "").replace("é", "a")  # An é is never silent.
+    sounded = stream_safe(word).lower().replace("'", "").replace("é", "a")  # An é is never silent.
     bare = "".join(c for c in unicodedata.normalize("NFD", sounded) if not unicodedata.combining(c))
     beats = (
         len(_BEAT.findall(part)) - bool(_SILENT_E.search(part)) for part in _LETTERS.findall(bare)

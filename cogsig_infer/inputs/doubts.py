@@ -19,7 +19,7 @@ from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.lexicons import shipped_lexicon
-from cogsig_infer.words import Words, ends_sentence
+from cogsig_infer.words import ends_sentence
 from cogsig_kernels.jit import Flags, Hashes, Ints
 from cogsig_kernels.spelling import ZIPF
 
@@ -269,8 +269,8 @@ def are_words(cells: Coded) -> bool:
     many = len(cells.values) > min(MOST_LEVELS, len(cells) * 0.6)
     if not many or len(words) < max(len(cells.values[:1000]) / 2, 2):
         return False
-    detected = LanguageDetector().of_words(Words.from_sentences([words]))
-    zipfs = spell(from_list(words), shipped_lexicon(str(detected.language))).values[:, ZIPF]
+    language = LanguageDetector().of_document(from_list(words))
+    zipfs = spell(from_list(words), shipped_lexicon(language)).values[:, ZIPF]
     return bool(np.mean(zipfs > 0) > 2 / 3)
 
 

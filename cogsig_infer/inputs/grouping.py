@@ -83,7 +83,9 @@ def _of_word_table(
         if level == "word":
             batch = _words(part, request.bare, opens_text)
         elif level == "region":
-            batch = regions_of(part, None if a_row_each else kept, opens_text, notes)
+            batch = regions_of(
+                part, None if a_row_each else kept, opens_text, detector.given, notes
+            )
             are_single_words = len(batch.labels) == len(batch.tokens) > 0
             if are_single_words and not before and REGION not in part.roles:
                 raise CogsigError(NOT_MARKED.format(opened.source))

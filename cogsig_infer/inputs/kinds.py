@@ -127,7 +127,7 @@ def _as_far_as_it_holds(table: Table, options: ReadOptions) -> tuple[Layout, str
 
 def _roles(table: Table, options: ReadOptions, ignored: tuple[str, ...]) -> Roles:
     def column(role: str, name: str) -> str:
-        is_path = role in ("text", "id", "text_id")
+        is_path = role in ("text", "id", "text_id", "language")
         return name and (require_path(table, name).column if is_path else table.require(name))
 
     named = {role: tuple(column(role, n) for n in names) for role, names in options.columns.items()}
@@ -142,7 +142,7 @@ def _prepared_groups(table: Table) -> Iterable[str]:
     """In a table that `prepare` pooled, the columns of `--by` stand between its own ids."""
     if table.names[0] != "text_id" or READER_COUNT not in table.names:
         return ()
-    return takewhile(lambda name: name not in (*ROLES, READER_COUNT), table.names[1:])
+    return takewhile(lambda name: not (ROLES.get(name) or name == READER_COUNT), table.names[1:])
 
 
 def _with_kind(roles: Roles) -> tuple[Roles, Kind]:

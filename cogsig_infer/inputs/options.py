@@ -29,6 +29,7 @@ class TableOptions(TypedDict, total=False):
     by: Sequence[str]
     encoding: str | None
     markup: Markup
+    lines: bool
 
 
 class RecordingOptions(TableOptions, total=False):
@@ -105,6 +106,7 @@ class ReadOptions:
     by: tuple[str, ...] = ()
     encoding: str | None = None
     markup: Markup = "auto"
+    lines: bool = False
     units: str | None = None
     words: "Source | None" = None
     readers_by_file: bool = False
@@ -132,13 +134,14 @@ class ReadOptions:
         by: Sequence[str] = (),
         encoding: str | None = None,
         markup: Markup = "auto",
+        lines: bool = False,
         units: str | None = None,
         words: "Source | None" = None,
         readers_by_file: bool = False,
         max_left_out: float | None = None,
         as_recorded: bool = False,
     ) -> "ReadOptions":
-        """Every call that reads tables takes the first six of these keywords. A call that reads
+        """Every call that reads tables takes the first seven of these keywords. A call that reads
         recordings, or means of them, takes them all.
 
         Args:
@@ -152,6 +155,7 @@ class ReadOptions:
             encoding: A file's encoding, if it is not recognised.
             markup: That of texts: `markdown`, `html` or `none`. By default, a file's name or first
                 line tells.
+            lines: Plain text has a text a line.
             units: Those of the table's gaze measures: `ms`, `samples:RATE` or `cmcl`.
             words: Every word of the texts, for a report of fixations.
             readers_by_file: Each file has readers of its own, or is one reader's if it names none.
@@ -166,6 +170,7 @@ class ReadOptions:
             tuple(_listed(by)),
             encoding or own.encoding or None,
             checked_markup(markup),
+            lines,
             units or own.units or None,
             words,
             readers_by_file or own.readers_by_file,

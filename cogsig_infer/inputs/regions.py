@@ -1,7 +1,5 @@
 """The regions of a stimulus, as a separator, a column or a table's own rows mark them."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -14,6 +12,7 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs import ids
 from cogsig_infer.inputs.batches import Batch, with_columns
 from cogsig_infer.inputs.kinds import Kind
+from cogsig_infer.inputs.lines import ENDS_SENTENCE
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.texts import TEXT_KINDS
 from cogsig_infer.inputs.word_tables import WordRows
@@ -22,15 +21,14 @@ from cogsig_infer.tables import Chunk, PlainText
 from cogsig_infer.text.joining import Shares, in_sentences, join_tokens
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
-from cogsig_infer.words import STOPS, Words
+from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags, Ints
 
 REGION = "region"
 _OPENING_ITEMS = 500
-_ENDS_SENTENCE = re.compile(rf"[{STOPS}][\"'”’»“)\]」』\s]*$")
 _LINES_JOINED = (
     "{} has lines that end no sentence, and each was read with the next. If they are items of "
-    "their own, put blank lines between them."
+    "their own, give --lines."
 )
 NOT_MARKED = (
     "{} marks no regions. Give the separator in its texts with --regions, or the column that "
@@ -56,9 +54,9 @@ def for_regions(
     if isinstance(opened.content, PlainText):
         items = _items(opened.content, separator, opened.options.notes)
         opening = list(islice(items, _OPENING_ITEMS))
-        [language] = detector.of_texts(from_list([" ".join(opening).replace(separator, " ")]))
         # All its items are one document.
-        detector = replace(detector, given=str(language), documents=Counter())
+        words = from_list(" ".join(opening).replace(separator, " ").split())
+        detector = detector.going_on(detector.of_paragraphs(words, np.array([0, len(words)])), None)
         opened = replace(opened, kind=Kind.TEXTS, content=chain(opening, items))
     return opened, detector, False
 
@@ -71,7 +69,7 @@ def _items(text: PlainText, separator: str, notes: Notes) -> Iterator[str]:
         *lines, held = (held + block).split("\n")
         for line in (line.removesuffix("\r") for line in lines):
             item += [line] if line.strip() else []
-            if item and (not line.strip() or _ENDS_SENTENCE.search(line.replace(separator, ""))):
+            if item and (not line.strip() or ENDS_SENTENCE.search(line.replace(separator, ""))):
                 if len(item) > 1:
                     notes.add(_LINES_JOINED.format(text.source))
                 yield "\n".join(item)
@@ -104,10 +102,17 @@ def _as_word_table(opened: Input) -> Input:
 
 
 def regions_of(
-    part: WordRows, kept: list[str] | None, opens_text: Flags | None, notes: Notes
+    part: WordRows,
+    kept: list[str] | None,
+    opens_text: Flags | None,
+    given: str | None,
+    notes: Notes,
 ) -> Batch:
-    """A column marks the regions, which get the `kept` columns. Without those, each row is one."""
-    words, shares, row_of_token = _single_words(part, a_row_each=kept is None)
+    """A column marks the regions, which get the `kept` columns. Without those, each row is one.
+
+    `given` is the user's choice of languages.
+    """
+    words, shares, row_of_token = _single_words(part, kept is None, given)
     tokens, firsts = shares.apart(words) if shares else words, part.tokens.offsets[:-1]
     if opens_text is not None:
         texts = np.searchsorted(firsts[opens_text], row_of_token[tokens.offsets[:-1]], "right")
@@ -125,17 +130,21 @@ def regions_of(
     return Batch(words, labels, starts, shares, opens_text)
 
 
-def _single_words(part: WordRows, a_row_each: bool) -> tuple[Words, Shares | None, Ints]:
+def _single_words(
+    part: WordRows, a_row_each: bool, given: str | None
+) -> tuple[Words, Shares | None, Ints]:
     """Rows may hold several words. Gives them one by one, and the row of each token."""
     cells = part.tokens
     if not (a_row_each or to_flags(pc.match_substring_regex(cells.text, r"[\s\pZ]")).any()):
         return part.words, part.shares, np.arange(len(cells))
-    split = split_texts(cells.text, LanguageDetector(cells.language), in_words=not a_row_each)
+    languages = cells.languages_at()
+    split = split_texts(cells.text, LanguageDetector.knowing(languages), in_words=not a_row_each)
     runs = np.append(cells.offsets[:-1][part.opens_run], len(cells))
     words = Words(split.words.text, np.unique(np.searchsorted(split.text_of_word, runs)))
-    words, shares = words.in_language(str(cells.language)), None
+    languages, shares = languages[split.text_of_word], None
     if part.shares:
-        words, shares = join_tokens(words)
+        words, shares = join_tokens(words.in_languages(languages))
+        languages = languages[shares.word_of_token.searchsorted(np.arange(len(words)))]
     if "sentence_id" not in part.roles:
-        words, _ = in_sentences(words, shares)
-    return words, shares, split.text_of_word
+        words, _ = in_sentences(words, shares, given)
+    return words.in_languages(languages), shares, split.text_of_word

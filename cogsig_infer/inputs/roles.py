@@ -53,6 +53,8 @@ ROLES: dict[str, tuple[str, ...]] = {
         *("CURRENT_FIX_START", "fixation_start", "onset", "start_time"),
     ),
     "electrode": ("electrode", "channel"),
+    # Only the user can give this role, as a column called `language` may well say `Python`.
+    "language": (),
 }
 """Each role's usual names, the likeliest first. Data Viewer's are in capitals."""
 RECORDED = tuple(name for name in GAZE if MEASURES[name].first_pass or not MEASURES[name].sources)
@@ -221,7 +223,9 @@ class Roles:
         own = {"electrode": self.electrode, "duration": self.duration, **self.measures}
         roles = ["text_id", "trial", "session", "reader", CONDITION, "sentence_id", self.place_role]
         pairs = [
-            (c, role) for role in [*roles, "word_id", "word", "region"] for c in self.all(role)
+            (c, role)
+            for role in [*roles, "word_id", "word", "region", "language"]
+            for c in self.all(role)
         ]
         return dict(pairs) | {column: role for role, column in own.items() if column}
 

@@ -9,6 +9,7 @@ from cogsig_infer.corpora import CORPORA, Corpus
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.kinds import Kind, options_for, understood
 from cogsig_infer.inputs.known_corpora import open_corpus, open_headerless
+from cogsig_infer.inputs.lines import LINE_END, lines_as_table
 from cogsig_infer.inputs.options import Layout, ReadOptions
 from cogsig_infer.inputs.paths import possible_columns
 from cogsig_infer.inputs.roles import (
@@ -17,7 +18,7 @@ from cogsig_infer.inputs.roles import (
     header_names,
 )
 from cogsig_infer.tables import PlainText, Source, Table, open_table_or_text
-from cogsig_infer.tables.opening import format_suffix, matlab_container
+from cogsig_infer.tables.opening import format_suffix, has_table_ending, matlab_container
 from cogsig_infer.text.markup.choosing import MARKUP_SUFFIXES
 
 Sources: TypeAlias = "Source | Input | Sequence[Source | Input]"
@@ -120,12 +121,17 @@ def open_texts(texts: str | Iterable[str], options: ReadOptions) -> Input:
     if is_table or isinstance(texts, bytes | dict) or not isinstance(texts, Iterable):
         raise CogsigError(f"Expected a str or several, not {type(texts).__name__}.")
     _refuse_columns("The input", options)
-    texts = [texts] if isinstance(texts, str) else texts
+    if options.lines and not isinstance(texts, str):
+        raise CogsigError("lines=True is for one str or a file. These texts are apart already.")
+    if isinstance(texts, str):
+        texts = LINE_END.split(texts) if options.lines else [texts]
     return Input(Kind.TEXTS, GIVEN_TEXT, texts, options, options)
 
 
 def _open_content(source: Source, options: ReadOptions) -> Table | PlainText:
     """The names that the user gave help to find the header, and to read nested cells."""
+    if options.lines and isinstance(source, str | Path) and not has_table_ending(str(source)):
+        return _open_lines(source, options)
     declared = options.layout.columns
     paths = options.named("text") or [name for name in declared if declared[name] == "text"]
     texts = [column for path in paths for column in possible_columns(path)]
@@ -145,6 +151,13 @@ def _open_content(source: Source, options: ReadOptions) -> Table | PlainText:
         any_ending,
         options.workers,
     )
+
+
+def _open_lines(source: str | Path, options: ReadOptions) -> Table | PlainText:
+    if format_suffix(Path(source)) in MARKUP_SUFFIXES and options.markup == "auto":
+        raise CogsigError(f"--lines is for plain text. To use it on {source}, name its --markup.")
+    text = open_table_or_text(source, (), options.encoding, options.notes, is_prose=True)
+    return lines_as_table(text, options.notes) if isinstance(text, PlainText) else text
 
 
 def _refuse_columns(source: str, options: ReadOptions) -> None:

@@ -63,6 +63,7 @@ class TextCells:
     """Where in its row each text is, if a row may hold several."""
     kept: Mapping[str, Cells] = field(default_factory=dict)
     """The user's columns."""
+    languages: Cells | None = None
 
     def without(self, rows: Ints) -> "TextCells":
         """With the texts of these rows emptied."""
@@ -79,10 +80,12 @@ def text_cells(opened: Input) -> Iterator[TextCells]:
     id_name = next(iter([*options.named("text_id"), *options.named("id")]), roles.get("id"))
     id_path = require_path(table, id_name) if id_name else None
     kept = [require_path(table, name) for name in options.keep]
+    language = next((require_path(table, name) for name in options.named("language")), None)
     columns = {"id": id_name, "text": " and ".join(path.name for path in paths)}
+    columns["language"] = language.name if language else None
     options.notes.understand(opened.source, f"{opened.kind} ({described(columns)})")
     has_fields, before, found, unread = len(paths) > 1 or paths[0].branches, 0, 0, 0
-    for chunk in table.chunks([path.column for path in (*paths, id_path, *kept) if path]):
+    for chunk in table.chunks([path.column for path in (*paths, id_path, language, *kept) if path]):
         finder = TextFinder()
         if not has_fields and (texts := _plain_texts(chunk, paths[0])) is not None:
             rows = np.arange(len(chunk))
@@ -101,6 +104,7 @@ def text_cells(opened: Input) -> Iterator[TextCells]:
             _cells(chunk, id_path, rows, fields) if id_path else None,
             Cells(from_list(fields)) if has_fields else None,
             {p.name if p.steps else p.column: _cells(chunk, p, rows, fields) for p in kept},
+            _cells(chunk, language, rows, fields) if language else None,
         )
     if unread and not found:
         raise CogsigError(

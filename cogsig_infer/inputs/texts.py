@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from cogsig_infer.arrays import Column, Strings, from_list, string_buffers, to_arrow, to_flags
 from cogsig_infer.errors import BadTexts
 from cogsig_infer.inputs.kinds import Kind
+from cogsig_infer.inputs.lines import has_a_text_a_line
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.text_tables import TextCells, text_cells
@@ -19,7 +21,9 @@ from cogsig_infer.parallel import LIGHT, Item, Result
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.tables.decoding import BAD_BYTES, NOT_TEXT
-from cogsig_infer.text.language_detection import LanguageDetector
+from cogsig_infer.tables.opening import format_suffix
+from cogsig_infer.text.language_detection import LanguageDetector, language_numbers
+from cogsig_infer.text.markup.choosing import markup_of
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.separators import split_regions
 from cogsig_infer.text.splitting import SplitText
@@ -29,6 +33,7 @@ TEXT_ID, FIELD = "text_id", "field"
 TEXT_KINDS = (Kind.TEXT, Kind.TEXTS, Kind.TEXT_TABLE)
 _KEPT_BYTES = 16 << 20
 """About the most that a batch's ids and kept columns may take, once repeated for each word."""
+_SAMPLE_CHARACTERS = 1 << 16
 _BATCH_CHARACTERS, _BATCH_TEXTS = 400_000, 16_384
 """Strings are gathered into blocks of about as many words as a scorer takes at once."""
 
@@ -71,33 +76,29 @@ def text_batches(
     if isinstance(content, PlainText):
         return _of_document(content, options, detector)
 
-    def split(cells: TextCells, own: LanguageDetector, notes: Notes) -> TextBatch:
+    def split(cells: TextCells, notes: Notes) -> TextBatch:
+        own = detector
         if cells.fields is not None:  # A row is one document, however many texts it holds.
             own = replace(own, document_of_text=cells.rows)
+        if cells.languages is not None:
+            names = cells.languages.of(np.arange(len(cells.rows)))
+            own = replace(own, language_of_text=language_numbers(names, opened.source, notes))
         return TextBatch(_split(cells, opened, own, separator, notes), cells)
 
     blocks = _of_strings(content) if isinstance(content, Iterable) else text_cells(opened)
-    return chain.from_iterable(map(_narrowed, on_workers(split, blocks, detector, options)))
+    return chain.from_iterable(map(_narrowed, on_workers(split, blocks, options)))
 
 
 def on_workers(
-    step: Callable[[Item, LanguageDetector, Notes], Result],
-    blocks: Iterable[Item],
-    detector: LanguageDetector,
-    options: ReadOptions,
+    step: Callable[[Item, Notes], Result], blocks: Iterable[Item], options: ReadOptions
 ) -> Iterator[Result]:
-    """Take a `step` for each block. What it detects and notes is gathered in the blocks' order."""
+    """Take a `step` for each block. What it notes is gathered in the blocks' order."""
 
-    def apart(block: Item) -> tuple[Result, LanguageDetector, Notes]:
-        own, notes = LanguageDetector(detector.given, detector.first), options.notes.apart()
-        return step(block, own, notes), own, notes
+    def apart(block: Item) -> tuple[Result, Notes]:
+        return step(block, notes := options.notes.apart()), notes
 
     gathered = options.notes.apart()  # Earlier steps run ahead, and their notes come first.
-    for result, own, notes in options.workers.map(apart, blocks, LIGHT):
-        detector.documents.update(own.documents)
-        detector.strays.update(own.strays | detector.strays)
-        gathered.absorb(notes)
-        yield result
+    yield from gathered.absorbing(options.workers.map(apart, blocks, LIGHT))
     options.notes.absorb(gathered)
 
 
@@ -132,7 +133,6 @@ def _split(
             raise BadTexts(rows.tolist(), error.reason) from None
         for line in cells.chunk.rows[rows]:
             notes.reject(cells.chunk.source, line, error.reason, "row")
-        detector.documents.clear()
         return _split(cells.without(rows), opened, detector, separator, notes)
 
 
@@ -157,6 +157,14 @@ def _of_document(
 ) -> Iterator[TextBatch]:
     """If the user lets bad rows pass, sentences with bytes that do not fit are left out."""
     notes, paragraph = options.notes, -1
+    opening = next(text.blocks, "")
+    text = replace(text, blocks=chain([opening], text.blocks))
+    is_plain = not markup_of(opening, options.markup, format_suffix(Path(text.source)))
+    if is_plain and has_a_text_a_line(opening[:_SAMPLE_CHARACTERS]):
+        notes.add(
+            f"{text.source} has lines that end no sentence, and each was read with the next. If "
+            "each line is a text, give --lines."
+        )
     if notes.on_reject:
         text = replace(text, blocks=_listing_bad_lines(text, notes))
     for split in split_document(text, options.markup, detector, notes):

@@ -34,10 +34,11 @@ def token_column(roles: Roles) -> str | None:
 
 
 def token_rows(roles: Roles, tokens: str, keep: Sequence[str], notes: Notes) -> Roles:
-    """`text_id` numbers the rows. Their own id and the columns to `keep` go with each token."""
+    """`text_id` numbers the rows. Their id, language and columns to `keep` go with each token."""
     table = roles.table
     own_id = roles.get("text_id" if "text_id" in roles.named else "id")
-    carried = list(dict.fromkeys([*filter(None, [own_id]), *map(table.require, keep)]))
+    language = roles.get("language")
+    carried = list(dict.fromkeys([*filter(None, [own_id, language]), *map(table.require, keep)]))
     names = [*_OWN, *rename_collisions(carried, _OWN)]
 
     def read(places: list[int]) -> Iterator[Chunk]:
@@ -62,7 +63,10 @@ def token_rows(roles: Roles, tokens: str, keep: Sequence[str], notes: Notes) -> 
                 yield replace(chunk, batch=chunk.batch.rename_columns(names).select(places))
 
     expanded = Table(table.source, names, read, table.encoding)
-    return Roles(expanded, {name: (name,) for name in _OWN}, ignored=tuple(names[OWN_COLUMNS:]))
+    named = {name: (name,) for name in _OWN}
+    if language:
+        named["language"] = (names[OWN_COLUMNS + carried.index(language)],)
+    return Roles(expanded, named, ignored=tuple(names[OWN_COLUMNS:]))
 
 
 def _lengths(lists: Column) -> Ints:

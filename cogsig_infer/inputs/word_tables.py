@@ -20,7 +20,7 @@ from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.json_lines import LATE_KEY
 from cogsig_infer.text.joining import Shares
-from cogsig_infer.text.language_detection import OPENING_WORDS
+from cogsig_infer.text.language_detection import OPENING_WORDS, PARAGRAPH_WORDS
 from cogsig_infer.text.splitting import sentence_offsets
 from cogsig_infer.words import END_MARK, MAX_SENTENCE_WORDS, TOO_LONG, Words
 from cogsig_kernels.jit import Doubles, Flags, Hashes, Ints
@@ -125,10 +125,11 @@ def _between_runs(chunks: Iterator[Chunk], roles: Roles) -> Iterator[tuple[Chunk
     chunk, fewest = next(chunks), OPENING_WORDS
     for following in chunks:
         tail = chunk[-_TAIL_ROWS:]
-        if len(changed := np.flatnonzero(ids.changes(ids.key_hashes(tail, roles.key)))):
-            stop = len(chunk) - len(tail) + int(changed[-1])
-        else:
-            stop = int(_runs(chunk, roles)[2][-2]) if len(chunk) else 0
+        last_run = np.flatnonzero(ids.changes(ids.key_hashes(tail, roles.key))).max(initial=0)
+        if stop := _last_cut(tail, roles, int(last_run)):
+            stop += len(chunk) - len(tail)
+        elif len(chunk):
+            stop = _last_cut(chunk, roles, int(_runs(chunk, roles)[2][-2]))
         if stop >= fewest:
             yield chunk, stop
             chunk, fewest = chunk[stop:], 1
@@ -136,6 +137,13 @@ def _between_runs(chunks: Iterator[Chunk], roles: Roles) -> Iterator[tuple[Chunk
             raise chunk.error(stop, TOO_LONG)
         chunk = Chunk.join([chunk, following])
     yield chunk, len(chunk)
+
+
+def _last_cut(rows: Chunk, roles: Roles, last_run: int) -> int:
+    """Before the last run or, if its text is too short yet to show its language, before that."""
+    changes = ids.changes(ids.key_hashes(rows, roles.passage_key))
+    last_text = int(np.flatnonzero(changes).max(initial=0))
+    return last_run if last_run - last_text >= PARAGRAPH_WORDS else last_text
 
 
 def _runs(chunk: Chunk, roles: Roles) -> _Runs:
@@ -201,7 +209,8 @@ def _chunks(
     if needs_words and "word" not in roles:
         raise no_words(opened)
     # Any spare column may turn out to be what tells rows apart.
-    needed = [*roles.key, *roles.all("word_id", "word", "region", "electrode"), *roles.spare]
+    needed = [*roles.key, *roles.all("word_id", "word", "region", "electrode", "language")]
+    needed += roles.spare
     word, notes = roles.get("word"), opened.options.notes
     earlier = len(notes.left_out)
     for chunk in roles.table.chunks(None if only is None else [*needed, *only]):

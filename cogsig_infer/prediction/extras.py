@@ -2,35 +2,40 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from cogsig_infer.arrays import Column, Strings, from_list, to_arrow
+from cogsig_infer.arrays import Column, Strings, from_list, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.spelling import spell
 from cogsig_infer.inputs.batches import Batch, Context, Level, Request
-from cogsig_infer.text.languages import UNLISTED
+from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Doubles, Floats
+from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_kernels.spelling import ZIPF
 
 SURPRISAL = "surprisal"
+_CODES = from_list([*LANGUAGES])
 _UNCOUNTED = r"^[^\pL\pN]+|[^\pL\pN\pM]+$|[\p{Mn}\p{Cf}]"
+
+
+def _sums(column: Column, group: Ints, groups: int) -> Doubles:
+    return np.bincount(group, to_numpy(column), groups)[:, None].astype(float)
 
 
 @dataclass(frozen=True)
 class Extra:
     column: Callable[[Batch], Column]
     """A value for each token. Any thread may call it."""
-    total: Callable[[Doubles], NDArray[Any]] | None = None
-    """If a region has the sum of its words' values, what makes a column of those sums."""
-    holds_for_text: bool = False
-    """Whether all words of a text share the value, so that a summary can show it."""
+    total: Callable[[Doubles], Column] = lambda sums: to_arrow(sums[:, 0])
+    """For the `levels` above the word, what makes a column of each group's `sums`."""
+    sums: Callable[[Column, Ints, int], Doubles] = _sums
+    """Of the tokens' column, each token's group and the number of groups: groups × sums."""
+    levels: tuple[Level, ...] = ("word", "region")
 
 
 def _length(batch: Batch) -> Column:
@@ -63,16 +68,30 @@ def _rounded(bits: Doubles) -> Doubles:
 
 def _language(batch: Batch) -> Strings:
     words = batch.tokens
-    assert words.languages is not None
-    codes, of_sentence = np.unique(words.languages, return_inverse=True)
-    return from_list(codes.tolist()).take(to_arrow(np.repeat(of_sentence, words.lengths)))
+    if words.word_languages is not None:
+        codes, of_word = np.unique(words.word_languages, return_inverse=True)
+    else:  # Far fewer to sort.
+        codes, of_sentence = np.unique(words.languages_at(words.offsets[:-1]), return_inverse=True)
+        of_word = of_sentence.repeat(words.lengths)
+    return from_list(codes.tolist()).take(to_arrow(of_word))
+
+
+def _language_counts(column: Column, group: Ints, groups: int) -> Doubles:
+    cells = group * len(_CODES) + to_numpy(pc.index_in(column, _CODES))
+    return np.bincount(cells, minlength=groups * len(_CODES)).reshape(groups, -1).astype(float)
 
 
 EXTRAS = {
-    "length": Extra(_length, lambda sums: sums.astype(np.int64)),
-    "zipf": Extra(_zipf),
-    SURPRISAL: Extra(_surprisal, _rounded),
-    "language": Extra(_language, holds_for_text=True),
+    "length": Extra(_length, lambda sums: to_arrow(sums[:, 0].astype(np.int64))),
+    "zipf": Extra(_zipf, levels=("word",)),
+    SURPRISAL: Extra(_surprisal, lambda sums: to_arrow(_rounded(sums[:, 0]))),
+    # A group is in the language of most of its words.
+    "language": Extra(
+        _language,
+        lambda counts: _CODES.take(to_arrow(counts.argmax(axis=1))),
+        _language_counts,
+        get_args(Level),
+    ),
 }
 
 
@@ -91,8 +110,7 @@ def checked_request(
     for name, given in names.items():
         if name not in EXTRAS:
             raise CogsigError(f"There is no column {given!r} to add. Choose: {', '.join(EXTRAS)}.")
-        levels = ["word", "region"] if EXTRAS[name].total else ["word"]
-        if level not in levels and not EXTRAS[name].holds_for_text:
+        if level not in (levels := EXTRAS[name].levels):
             raise CogsigError(
                 f"--add {name} is for --level {' or '.join(levels)}: each word has its own."
             )

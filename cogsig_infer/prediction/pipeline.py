@@ -91,13 +91,14 @@ class Pipeline:
         """One source's batches, with any surprisal. Its notes are complete after the last."""
         opened, notes, watch = open_source(source, options), options.notes, self.watch()
         notes.add(*self.outputs.notes(request.level))
-        batches = input_batches(opened, watch.detector, request)
+        only = self._surprisal.known_language(progress) if request.context else None
+        batches = input_batches(opened, replace(watch.detector, only=only), request)
         if request.context:
             fact = f"surprisal from {self.settings.language_model}, given the {request.context}"
             notes.understand(opened.source, fact)
-            batches = self._surprisal.added_to(batches, opened.source, progress)
+            batches = self._surprisal.added_to(batches, opened.source, notes, progress)
         for batch in batches:
-            watch.prose.sample(batch.words)
+            watch.add(batch.words)
             yield from [batch] if request.whole_texts else batch.pieces(self.scorer().batch_words)
         watch.report(opened.source, notes)
 

@@ -31,7 +31,7 @@ from cogsig_infer.prediction.scorers import ALL, chosen_measures
 from cogsig_infer.prediction.tokens import TokenGaze, TokenJob, token_gaze
 from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.tables.table import CHUNK_ROWS
-from cogsig_infer.text.languages import AUTO, language_code
+from cogsig_infer.text.languages import AUTO, language_choice
 from cogsig_infer.text.markup.choosing import Markup, checked_markup
 from cogsig_infer.text.markup.reading import split_cells, split_visible, visible_cells
 from cogsig_infer.words import Words
@@ -52,7 +52,8 @@ class Predictor:
 
     Args:
         model: A bundled model's name, or a bundle's folder.
-        language: The text's, such as `de`; by default it is detected from the words.
+        language: The text's, such as `de`, or several to choose among, such as `de,fr`. By
+            default, each sentence's is detected from the words.
         measures: The measures to give, in this order, or `all`. By default the model's usual ones.
         language_model: For surprisal: a causal model's name on the Hugging Face hub, its folder,
             or its export. The first use of any but the last needs the `train` extra.
@@ -73,7 +74,7 @@ class Predictor:
         check_device(device)
         self.bundle = open_bundle(model, "gaze")
         bundled = isinstance(model, str) and self.bundle.folder != Path(model).resolve()
-        given = None if language == AUTO else language_code(language)
+        given = language_choice(language)
         place = model if bundled else self.bundle.folder
         chosen = chosen_measures(self.bundle.manifest, measures)
         if Path(language_model).is_dir():
@@ -226,7 +227,7 @@ class Predictor:
         notes, watch = Notes(), self.pipeline.watch()
         split = split_cells(from_list([text]), "auto", watch.detector, notes, GIVEN_TEXT)
         words = split.words
-        watch.prose.sample(words)
+        watch.add(words)
         watch.report(GIVEN_TEXT, notes)
         ids = [split.text_of_word, split.sentence_ids, words.positions, split.starts, split.ends]
         blocks = [
@@ -321,6 +322,6 @@ def as_predictor(
         return model
     twin = copy(model)
     twin.pipeline = Pipeline(
-        twin.bundle, replace(twin.pipeline.settings, language=language_code(language))
+        twin.bundle, replace(twin.pipeline.settings, language=language_choice(language))
     )
     return twin

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
+from cogsig_infer.arrays import string_buffers, to_numpy
 from cogsig_infer.bundle import Bundle, Manifest
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
@@ -12,7 +15,7 @@ from cogsig_infer.features.format_1 import CHEAP
 from cogsig_infer.inputs.roles import find_measure
 from cogsig_infer.prediction.student import STUDENT, open_format_1_student, open_student
 from cogsig_infer.tables.columns import listed
-from cogsig_infer.words import Words
+from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Floats
 
 ALL = "all"
@@ -39,6 +42,11 @@ class Scorer:
 
 
 def open_scorer(bundle: Bundle, device: Device, threads: int) -> Scorer:
+    scorer = _of_single_words(bundle, device, threads)
+    return replace(scorer, score=partial(_in_parts, scorer.score, list(bundle.manifest.measures)))
+
+
+def _of_single_words(bundle: Bundle, device: Device, threads: int) -> Scorer:
     if bundle.manifest.features == [STUDENT]:
         return Scorer(_by_language(open_student(bundle, device)), workers=threads)
     if bundle.manifest.features == [CHEAP]:
@@ -52,6 +60,26 @@ def open_scorer(bundle: Bundle, device: Device, threads: int) -> Scorer:
 def _by_language(score: Callable[[Words], Floats]) -> Callable[[Words], Floats]:
     """A model scores one language at a time."""
     return lambda words: words.map_languages(score)
+
+
+def _in_parts(score: Callable[[Words], Floats], measures: list[str], words: Words) -> Floats:
+    """A word with spaces in it, as treebanks have for Vietnamese, is read as several."""
+    offsets, data = string_buffers(words.text)
+    if b" " not in data[offsets[0] : offsets[-1]].tobytes():
+        return score(words)
+    lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(words.text))
+    edges = offsets_of(counts := to_numpy(pc.list_value_length(lists)))
+    of_part = None if words.word_languages is None else words.word_languages.repeat(counts)
+    values = score(Words(lists.flatten(), edges[words.offsets], words.languages, of_part))
+    columns = zip(measures, values.T, strict=True)
+    return np.stack([_combining(name).reduceat(own, edges[:-1]) for name, own in columns], axis=1)
+
+
+def _combining(measure: str) -> np.ufunc:
+    """Times and counts add up. A first fixation, or the chance of any, is the likeliest part's."""
+    if measure.removesuffix("_firstpass") in ("nFix", "NR", "GD", "GPT", "TRT", "TRD"):
+        return np.add
+    return np.minimum if measure == "skip" else np.maximum
 
 
 def chosen_measures(manifest: Manifest, asked: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import Column, to_arrow, to_numpy
+from cogsig_infer.arrays import Column, to_arrow
 from cogsig_infer.inputs.batches import Batch, Level, with_columns
 from cogsig_infer.measures import MEASURES, natural_factor
 from cogsig_infer.prediction.extras import EXTRAS
@@ -17,7 +17,7 @@ _MEDIANS = "this model predicts medians, which do not add up. `general` predicts
 _QUICKEST_WORD = 0.001
 """In seconds. It keeps a rate finite where a model predicts no time at all."""
 _WORDS, _SENTENCES, _PROSE, _MEASURES = range(4)
-"""What is summed for a group. The measures begin at the last, and any extras follow them."""
+"""What is summed for a group. The measures begin at the last."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Sums:
     labels: pa.RecordBatch
     totals: Doubles
     """A row for the tokens that end an earlier batch's group, and then one for each label."""
-    firsts: dict[str, Column]
-    """Each extra's value for the first token of each group."""
+    extras: dict[str, Doubles]
+    """Likewise, for each column that is to be added."""
 
 
 def add_up(batch: Batch, values: Floats, extras: dict[str, Column], prose: Flags | None) -> Sums:
@@ -38,11 +38,10 @@ def add_up(batch: Batch, values: Floats, extras: dict[str, Column], prose: Flags
     tokens, groups = batch.tokens, len(batch.starts) + 1
     group = np.arange(groups).repeat(np.diff(batch.starts, prepend=0, append=len(tokens)))
     opens_word = np.diff(batch.shares.word_of_token, prepend=-1) if batch.shares else None
-    adding = (to_numpy(column) for name, column in extras.items() if EXTRAS[name].total)
-    terms = [opens_word, tokens.positions == 0, prose, *values.T, *adding]
+    terms = [opens_word, tokens.positions == 0, prose, *values.T]
     sums = np.array([np.bincount(group, term, groups) for term in terms], float).T
-    firsts = {name: column.take(to_arrow(batch.starts)) for name, column in extras.items()}
-    return Sums(len(batch.words), batch.labels, sums, firsts)
+    of_extras = {name: EXTRAS[name].sums(column, group, groups) for name, column in extras.items()}
+    return Sums(len(batch.words), batch.labels, sums, of_extras)
 
 
 def whole_groups(parts: Iterator[Sums]) -> Iterator[Sums]:
@@ -53,6 +52,8 @@ def whole_groups(parts: Iterator[Sums]) -> Iterator[Sums]:
     held = next(parts)
     for part in parts:
         held.totals[-1] += part.totals[0]
+        for name, sums in held.extras.items():
+            sums[-1] += part.extras[name][0]
         if len(part.labels):
             yield held
         held = part if len(part.labels) else replace(held, words=held.words + part.words)
@@ -114,15 +115,13 @@ class Outputs:
             figures[name] = to_arrow(count.astype(np.int64))
         for name, figure in self._figures(sums, level).items():
             figures[name] = to_arrow(figure.astype(np.float32))
-        of_extras = iter(sums[_MEASURES + len(self.units) :])
-        for name, first in scored.firsts.items():
-            total = EXTRAS[name].total
-            figures[name] = to_arrow(total(next(of_extras))) if total else first
+        for name, own in scored.extras.items():
+            figures[name] = EXTRAS[name].total(own[1:])
         return with_columns(scored.labels, figures)
 
     def _figures(self, sums: Doubles, level: Level) -> dict[str, Doubles]:
         """Regions get sums. Sentences and texts get a reading time, and means."""
-        words, totals = sums[_WORDS], dict(zip(self.units, sums[_MEASURES:], strict=False))
+        words, totals = sums[_WORDS], dict(zip(self.units, sums[_MEASURES:], strict=True))
         if level == "region":
             return {name: totals[name] for name in self.summed}
         rates = {}

@@ -14,10 +14,11 @@ from cogsig_infer.devices import Device
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.features.exports import DEFAULT_LANGUAGE_MODEL, open_export
 from cogsig_infer.inputs.batches import Batch
+from cogsig_infer.notes import Notes
 from cogsig_infer.progress import Progress
 from cogsig_infer.text.joining import Shares
-from cogsig_infer.text.languages import LANGUAGES, UNLISTED, UNSPACED
-from cogsig_infer.words import Words
+from cogsig_infer.text.language_detection import OtherLanguage
+from cogsig_infer.text.languages import LANGUAGES, UNLISTED, UNSPACED, or_unlisted
 from cogsig_kernels.jit import Doubles
 
 if TYPE_CHECKING:
@@ -37,16 +38,15 @@ class Surprisal:
     _models: "dict[int, LanguageModel]" = field(default_factory=dict)
 
     def added_to(
-        self, batches: Iterable[Batch], source: str, progress: Progress
+        self, batches: Iterable[Batch], source: str, notes: Notes, progress: Progress
     ) -> Iterator[Batch]:
         """The same batches with surprisal, each held back until its last context is complete."""
         held: deque[Batch] = deque()
         unfinished: list[str] = []
         ready: Doubles = np.zeros(0)
-        for batch in chain(batches, [None]):
+        for batch in chain(self._in_its_language(batches, source, notes, progress), [None]):
             contexts = [unfinished]
             if batch is not None:
-                self._check_language(batch.words, source, progress)
                 held.append(batch)
                 printed, firsts = _printed(batch), batch.tokens.offsets[:-1]
                 firsts = firsts if batch.opens_text is None else firsts[batch.opens_text]
@@ -68,18 +68,29 @@ class Surprisal:
             self._models[process] = LanguageModel(export, self.device, self.threads)
         return self._models[process]
 
-    def _check_language(self, words: Words, source: str, progress: Progress) -> None:
+    def known_language(self, progress: Progress) -> str | None:
+        """The only language that the model knows, if it declares one."""
         # The default is known to be English, so it is not downloaded only to be refused.
         known = "en" if self.name == DEFAULT_LANGUAGE_MODEL else self._model(progress).language
-        if known == UNLISTED or not (others := np.flatnonzero(words.languages != known)).size:
-            return
-        sentence = words.between(others[0], others[0] + 1)
-        own, found = LANGUAGES[known].name, LANGUAGES[str(sentence.language)].name
-        opening = " ".join(to_list(sentence.text[:6]))[:60]
-        raise CogsigError(
-            f"{source} has text in {found} (near {opening!r}), and {self.name} knows only {own}.\n"
-            f"Name a --language-model for it or, if it is {own} after all, say --language {known}."
-        )
+        return None if known == UNLISTED else known
+
+    def _in_its_language(
+        self, batches: Iterable[Batch], source: str, notes: Notes, progress: Progress
+    ) -> Iterator[Batch]:
+        """A document in another language is refused. A part of one gets a note."""
+        known = self.known_language(progress)
+        knows = f"{self.name} knows only {(own := LANGUAGES[or_unlisted(known or '')].name)}"
+        try:
+            for batch in batches:
+                if known and (batch.words.languages_at() != known).any():
+                    notes.add(f"{knows}, so trust surprisal less where {source} leaves it.")
+                yield batch
+        except OtherLanguage as error:
+            found, opening = error.args
+            raise CogsigError(
+                f"{source} has text in {found} (near {opening!r}), and {knows}.\nName a "
+                f"--language-model for it or, if it is {own} after all, say --language {known}."
+            ) from None
 
 
 def _printed(batch: Batch) -> list[str]:
@@ -87,9 +98,8 @@ def _printed(batch: Batch) -> list[str]:
     from cogsig_infer.features.subwords import plain
 
     words = batch.words
-    assert words.languages is not None
     typed = [plain(word) for word in to_list(words.text)]
-    unspaced = np.repeat(np.isin(words.languages, UNSPACED), words.lengths)
+    unspaced = np.isin(words.languages_at(), UNSPACED)
     is_last = words.positions == np.repeat(words.lengths - 1, words.lengths)
     following = ["" if last else typed[at + 1] for at, last in enumerate(is_last.tolist())]
     spaces = list(map(_space_between, typed, following, unspaced.tolist()))

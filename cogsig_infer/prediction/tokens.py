@@ -12,7 +12,7 @@ from cogsig_infer.arrays import from_list, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.prediction.chats import message_texts, printed_chats
 from cogsig_infer.prediction.gaze import first_overlapped, spread
-from cogsig_infer.text.joining import in_sentences, join_lists
+from cogsig_infer.text.joining import join_lists
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import Words, offsets_of
@@ -152,13 +152,13 @@ def _of_word_lists(lists: list[Any], job: TokenJob) -> _Aligned:
     bare = pc.utf8_trim_whitespace(tokens)
     filled = to_numpy(pc.binary_length(bare)) > 0
     before = offsets_of(filled.astype(np.int64))
-    words, shares = join_lists(bare.filter(to_arrow(filled)), before[edges], job.detector)
+    words, shares, _ = join_lists(bare.filter(to_arrow(filled)), before[edges], job.detector)
     encoded = _encode(job.tokenizer, [*map(list, lists)], True, job.options)
     places = encoded.numbers("word_ids")
     given = np.where(places >= 0, edges[encoded.rows] + places, -1)
     read = np.full(len(tokens) + 1, -1)
     read[np.flatnonzero(filled)[shares.fractions > 0]] = np.flatnonzero(shares.fractions)
-    values = job.score(in_sentences(words, shares)[0])
+    values = job.score(words)
     return encoded, shares.of(values, job.measures), read[given]
 
 

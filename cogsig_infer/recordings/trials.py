@@ -1,6 +1,5 @@
 """`Trials`: what every kind of recording is read into."""
 
-import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from cogsig_infer.inputs.ids import Coded, Codes
 from cogsig_infer.measures import Measures
 from cogsig_infer.notes import Notes
-from cogsig_infer.words import ends_sentence, offsets_of
+from cogsig_infer.words import composed, ends_sentence, offsets_of
 from cogsig_kernels.jit import Flags, Ints
 
 SENTENCE_STEP = 1 << 32
@@ -82,7 +81,7 @@ def spelling_codes(words: Coded, vocabulary: dict[str, int]) -> Codes:
     punctuation: a comma alone can be what tells two conditions of an experiment apart.
     """
     spelt = (
-        word if word.isascii() else unicodedata.normalize("NFC", word).translate(_STRAIGHT_QUOTES)
+        word if word.isascii() else composed(word).translate(_STRAIGHT_QUOTES)
         for word in words.values
     )
     codes = [vocabulary.setdefault(word, len(vocabulary)) for word in spelt]

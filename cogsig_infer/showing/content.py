@@ -12,6 +12,7 @@ from cogsig_infer.inputs.grouping import input_batches
 from cogsig_infer.inputs.kinds import Kind
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.texts import TextBatch, text_batches
+from cogsig_infer.inputs.word_tables import WordRows
 from cogsig_infer.prediction.languages import LanguageWatch
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.recordings.gaze_table import GazeTable, measure_columns, read_recorded
@@ -22,8 +23,8 @@ from cogsig_kernels.jit import Ints
 MOST_WORDS, MOST_BYTES = 300_000, 16 << 20
 """A long novel. A browser would not cope with much more."""
 
-Content = tuple[Document, GazeTable | None]
-"""What is painted, and the recordings of its words, if the input has any."""
+Content = tuple[Document, GazeTable | None, WordRows | None]
+"""What is painted; and if the input has recordings, those, and their rows as they were printed."""
 
 
 def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> Content:
@@ -46,8 +47,8 @@ def read_content(opened: Input, predictor: Predictor, watch: LanguageWatch) -> C
     else:
         parts = (_of_texts(texts) for texts in text_batches(opened, watch.detector))
     document = _gathered(parts, opened.source)
-    watch.prose.sample(document.words)
-    return document, None
+    watch.add(document.words)
+    return document, None, None
 
 
 def _of_texts(texts: TextBatch) -> Document:
@@ -64,7 +65,10 @@ def _of_recordings(opened: Input, predictor: Predictor, watch: LanguageWatch) ->
     opens = np.ones(words.sentence_count, bool)
     if texts is not None:
         opens[1:] = texts[1:] != texts[:-1]
-    return (Document.of(watch.detected(words, recorded.corpus), opens), recorded)
+    assert recorded.rows is not None
+    printed = watch.printed(recorded.rows, recorded.corpus, opened.options.notes)
+    words = words.in_languages(printed.tokens.languages_at())
+    return Document.of(words, opens), recorded, printed
 
 
 def _gathered(batches: Iterable[Document], name: str) -> Document:

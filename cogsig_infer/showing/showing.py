@@ -196,9 +196,10 @@ def _view(
     progress: Progress,
 ) -> View:
     watch, notes = predictor.pipeline.watch(), opened.options.notes
-    document, gold = read_content(opened, predictor, watch)
+    document, gold, printed = read_content(opened, predictor, watch)
     watch.report(opened.source, notes)
-    predicted = model_values(predictor, document.words, progress, gold, notes)
+    words, shares = (printed.words, printed.shares) if printed else (document.words, None)
+    predicted = model_values(predictor, words, shares, progress)
     layers = {m: Layer(m, side(m, predicted[m], unit)) for m, unit in predictor.units.items()}
     notes.add(*predictor.pipeline.outputs.time_notes)
     if gold:
@@ -207,7 +208,7 @@ def _view(
     first = layers[measure or _default_measure(layers)]
     if difference and not first.difference:
         raise CogsigError(f"There is no difference to show. {first.why_no_difference}")
-    [(language, _)] = watch.detector.documents.most_common(1)
+    [(language, _)] = watch.sentences.most_common(1)
     return View(
         title,
         predictor.name,

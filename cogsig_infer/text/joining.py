@@ -1,7 +1,7 @@
 """Join a treebank's tokens, such as `did`, `n't` and `,`, into the words that were printed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -80,7 +80,8 @@ class Shares:
     def apart(self, words: Words) -> Words:
         """The sentences of `words`, as tokens again."""
         offsets = np.searchsorted(self.word_of_token, words.offsets)
-        return Words(self.tokens, offsets, words.languages)
+        of_token = None if words.word_languages is None else words.languages_at(self.word_of_token)
+        return Words(self.tokens, offsets, words.languages, of_token)
 
     def of(self, values: Floats, names: Sequence[str]) -> Floats:
         """Tokens × columns. A word's fixations are shared out, and anything else is repeated."""
@@ -189,24 +190,29 @@ def _joined(
     return Words(words, edges[tokens.offsets], tokens.languages), shares
 
 
-def join_lists(tokens: Strings, edges: Ints, detector: LanguageDetector) -> tuple[Words, Shares]:
-    """Lists of words or tokens, which are a document each, as printed words.
+def join_lists(
+    tokens: Strings, edges: Ints, detector: LanguageDetector
+) -> tuple[Words, Shares, Ints]:
+    """Lists of words or tokens as sentences of printed words. Also gives each sentence's list.
 
-    List `n` is `tokens[edges[n]:edges[n + 1]]`. Each that is not empty stays one sentence.
+    List `n` is `tokens[edges[n]:edges[n + 1]]`, and is one of the `detector`'s texts.
     """
-    lists = Words(tokens, edges[np.append(np.diff(edges) > 0, True)])
-    lists = replace(lists, languages=detector.of_texts(lists.joined(), in_words=True))
-    return join_tokens(lists, are_split(lists, np.arange(lists.sentence_count + 1)))
+    paragraphs, filled = detector.of_paragraphs(tokens, edges), np.append(np.diff(edges) > 0, True)
+    lists = paragraphs.of_tokens(Words(tokens, edges[filled]))
+    words, shares = join_tokens(lists, are_split(lists, np.arange(lists.sentence_count + 1)))
+    words, of_sentence = in_sentences(words, shares, detector.given)
+    words = paragraphs.joined(words.text, shares.word_of_token).of_sentences(words)
+    return words, shares, np.flatnonzero(filled)[of_sentence]
 
 
-def in_sentences(texts: Words, shares: Shares | None) -> tuple[Words, Ints]:
-    """Divide whole texts at their punctuation and markers. Also gives each sentence's text."""
-    mixed = texts.languages is not None and (texts.languages != texts.language).any()
-    offsets = sentence_offsets(texts.text, texts.offsets, None if mixed else texts.language)
+def in_sentences(texts: Words, shares: Shares | None, given: str | None) -> tuple[Words, Ints]:
+    """Divide whole texts at their punctuation and markers. Also gives each sentence's text.
+
+    `given` is the user's choice of languages. The sentences have none yet.
+    """
+    offsets = sentence_offsets(texts.text, texts.offsets, given)
     offsets = np.union1d(offsets, shares.after_markers) if shares else offsets
-    of_sentence = np.searchsorted(texts.offsets, offsets[:-1], "right") - 1
-    languages = None if texts.languages is None else texts.languages[of_sentence]
-    return Words(texts.text, offsets, languages), of_sentence
+    return Words(texts.text, offsets), np.searchsorted(texts.offsets, offsets[:-1], "right") - 1
 
 
 def _by_rule(tokens: Words, roles: Ints) -> Flags:

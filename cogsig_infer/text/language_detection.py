@@ -1,179 +1,307 @@
-"""Detect the language of each document from its own words."""
+"""The one rule for languages, which every route follows.
+
+A sentence is in the language that its own words clearly show; else in its paragraph's or field's;
+else in its document's; else in the model's first. For this, a run of three or more words in
+another script counts as a sentence.
+"""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
-from cogsig_infer.arrays import Strings, from_list, string_buffers, to_arrow, to_list
-from cogsig_infer.errors import BadTexts
-from cogsig_infer.text.languages import LANGUAGES, UNLISTED, or_unlisted
+from cogsig_infer.arrays import Column, Strings, from_list, string_buffers, to_list, to_numpy
+from cogsig_infer.errors import BadTexts, CogsigError
+from cogsig_infer.notes import Notes
+from cogsig_infer.text.languages import LANGUAGES, UNLISTED, find_language, or_unlisted
 from cogsig_infer.text.lexicons import shipped_lexicon
-from cogsig_infer.words import Languages, Words
+from cogsig_infer.words import Languages, Words, composed
+from cogsig_kernels import language_detection as kernels
 from cogsig_kernels.frequencies import LEVELS_PER_ZIPF
-from cogsig_kernels.jit import Bytes, Ints, Ints32
-from cogsig_kernels.language_detection import NEEDS_COMPOSING, Evidence, detect_languages
-from cogsig_kernels.spelling import terminated
+from cogsig_kernels.jit import Bytes, Flags, Ints
 from cogsig_models import LEXICONS
 
 UNDIVIDED = "---"
 """Stands for any language with neither spaces between its words nor a lexicon."""
 CODES = (*LANGUAGES, UNDIVIDED)
-"""In the order of the shipped evidence."""
+"""Kernels number the languages in this order, which is that of the shipped evidence."""
 EVIDENCE = LEXICONS / "language_detection.npz"
-NO_WORDS = (
+DECOMPOSED = re.compile("[\u0300-\u036f\u1100-\u11ff\u3099\u309a]")
+"""Accents, Korean letters and Japanese voicing marks that belong in one character with another."""
+OPENING_WORDS, PARAGRAPH_WORDS = 10_000, 200
+"""A document's language, and a paragraph's, are those of so many of its first words."""
+UNKNOWN = 255
+"""In place of a language's number, where the user has named none."""
+
+_LEAD_OF_DOCUMENT, _CLEAR_LEAD, _LEAD_AMONG_CHOSEN = (n * LEVELS_PER_ZIPF for n in (5, 6, 3))
+"""A lead of 5 means that the words are 10^5 times as likely in another language. A document's own
+words are better evidence against the model's first language than a sentence's are against its
+neighbours'. Among a few languages that the user chose, one seldom leads by chance."""
+_DOUBT = 13 * LEVELS_PER_ZIPF
+"""By how much a passage may fall short of fitting a language, as a short one does by chance."""
+_PIECE_WORDS, _LEAST_FITTING = 12, 0.5
+"""Where languages mix, this share of pieces of so many words still fit one, with no doubt."""
+_LEAST_LISTED = 0.8
+"""A list of a language's rare words fits it badly, yet its lexicon holds this share of them."""
+_MOST_QUOTED = 50
+"""A paragraph of more words than this, in a script such as Thai, is no mere quotation."""
+_NO_WORDS = (
     "this is in a script without spaces between words, such as Thai or Khmer, and cogsig has no "
     "lexicon to divide it with. Leave it out, or give it as a table with one word a row."
 )
-DECOMPOSED = re.compile("[\u0300-\u036f\u1100-\u11ff\u3099\u309a]")
-"""Accents, Korean letters and Japanese voicing marks that belong in one character with another."""
+_MOST_NOTED = 5
+_NAMES = np.array([*LANGUAGES, UNLISTED])
 
-_CODES = np.array(CODES)
-OPENING_WORDS = 10_000
-"""So many words of a document decide its language."""
-_MOST_PARTS, _FEWEST_PARTS, _PART_WORDS = 100, 10, 100
-"""How much of each batch is looked through for other languages: less as a document grows."""
-_THOROUGH_WORDS = 200_000
-"""Past so many words of a document, ever fewer parts of a batch are, which keeps reading fast."""
-_CLEAR_LEAD = 20 * LEVELS_PER_ZIPF
-"""A part is in another language if its words are 10^20 times as likely there."""
-_BY_CHARACTER = frozenset(map(CODES.index, ("zh", "ja")))
-_CHARACTER = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
-_LATIN_WORD = re.compile(r"(?<!\S)[A-Za-zÀ-ÿ'’]+(?=[.,:;?!]?(?!\S))")
-_ALIKE = {"id", "ms"}
-"""Indonesian and Malay share most words, so a part of one often looks like the other."""
+
+class OtherLanguage(Exception):
+    """Its arguments are the language's name, and the document's first words."""
 
 
 @dataclass(frozen=True)
 class LanguageDetector:
-    """Detects the languages of one input, and keeps count for the notes."""
+    """What is known about the languages of some texts before their words are read."""
 
     given: str | None = None
-    """The user's choice, which wins."""
+    """The user's choice: one language, or several to choose among, as in `de,fr`."""
     first: str = "en"
-    """The language of documents that are too short for detection."""
-    documents: Counter[str] = field(default_factory=Counter)
-    strays: dict[str, str] = field(default_factory=dict)
-    """For each other language met later in a single document, its first words."""
+    """The model's first language."""
     document_of_text: Ints | None = None
-    """Rising numbers, where the texts whose language is to be detected are not a document each."""
+    """Rising numbers, where the texts are the fields of records, and not a document each."""
+    language_of_text: Bytes | None = None
+    """The number of each text's language or `UNKNOWN`, where a column names them."""
+    only: str | None = None
+    """If set, a document in any other language raises `OtherLanguage`."""
+    document: int | None = None
+    """Where the texts go on with a stream's document, the number of its language."""
+    paragraph: int | None = None
+    """Likewise, where their first words go on with a paragraph."""
 
-    def of_texts(self, texts: Strings, in_words: bool = False) -> Languages:
-        """Each text is a document. Unless they came `in_words`, those in Thai etc. are refused."""
-        if self.given:
-            languages = np.full(len(texts), self.given)
-        elif self.document_of_text is not None:
-            languages = self._of_documents(texts, self.document_of_text)
-        else:
-            languages = detect(*string_buffers(texts), self.first)[0]
-        codes = languages.tolist()
-        if UNDIVIDED in codes:
-            if not in_words:
-                raise BadTexts(np.flatnonzero(languages == UNDIVIDED).tolist(), NO_WORDS)
-            languages[languages == UNDIVIDED] = UNLISTED
-            codes = languages.tolist()
-        self.documents.update(codes)
-        return languages
+    @staticmethod
+    def knowing(languages: Languages) -> "LanguageDetector":
+        """For texts whose languages have been detected before."""
+        order = _NAMES.argsort(kind="stable")
+        numbers = order[_NAMES.searchsorted(languages, sorter=order)]
+        return LanguageDetector(language_of_text=numbers.astype(np.uint8))
+
+    def of_document(self, words: Strings) -> str:
+        """The main language of words that are all one document."""
+        opening = words[:OPENING_WORDS]
+        return str(_NAMES[self.of_paragraphs(opening, _whole(opening)).languages[0, 0]])
 
     def of_words(self, words: Words) -> Words:
-        """Sentences that are all one document, with its language."""
-        return words.in_language(self._of_opening(words.text))
+        """Sentences that are all one document, with their languages."""
+        return self.of_paragraphs(words.text, _whole(words.text)).of_sentences(words)
 
-    def check(self, words: Strings, language: str, done: int = 0) -> None:
-        """Look through more `words` of a document in `language`, for parts in another.
+    def of_paragraphs(self, words: Strings, texts: Ints, edges: Ints | None = None) -> "Paragraphs":
+        """The first steps of the rule, which need no sentences yet.
 
-        The more of its words are `done`, the fewer are looked at.
+        Args:
+            words: All words of the texts.
+            texts: Their offsets among the words.
+            edges: Those of the paragraphs, which include the texts'. By default, the texts'.
         """
-        parts = max(int(min(_THOROUGH_WORDS / max(done, 1), 1) * _MOST_PARTS), _FEWEST_PARTS)
-        if self.given or len(words) < _PART_WORDS // 2:
-            return
-        if len(words) > parts * _PART_WORDS:
-            spread = np.linspace(0, len(words) - _PART_WORDS, parts).astype(np.int64)
-            words = words.take(to_arrow((spread[:, None] + np.arange(_PART_WORDS)).ravel()))
-        firsts = np.arange(0, len(words) - _PART_WORDS // 2 + 1, _PART_WORDS)
-        offsets, data = _spaced(words)
-        found, leads = detect(offsets[np.append(firsts, len(words))], data, language)
-        for part in np.flatnonzero((leads > _CLEAR_LEAD) & (found != UNLISTED)).tolist():
-            other = str(found[part])
-            if other not in self.strays and {other, language} != _ALIKE:
-                self.strays[other] = " ".join(to_list(words[firsts[part] :][:6]))[:60]
+        edges, reader = texts if edges is None else edges, _Reader(words, self.given)
+        rows = self.document_of_text
+        opens = None if rows is None else np.append(np.diff(rows, prepend=-1) > 0, True)
+        documents = texts if opens is None else texts[opens]
+        first = (self.given or or_unlisted(self.first)).partition(",")[0]
+        around = np.full((len(documents) - 1, 2), CODES.index(first), np.uint8)
+        if self.document is None:
+            stops = np.minimum(documents[1:], documents[:-1] + OPENING_WORDS)
+            around[:, 0] = reader.detect(documents[:-1], stops, around, _LEAD_OF_DOCUMENT)
+        else:
+            around[:, 0] = self.document
+        languages = reader.within(edges, documents, around, PARAGRAPH_WORDS, self.document is None)
+        if self.paragraph is not None:
+            languages[:1, 0] = self.paragraph
+        are_named, of_document = None, languages[:, 1]
+        if self.language_of_text is not None:
+            named = self.language_of_text[_owners(edges, texts)]
+            np.copyto(languages[:, 0], named, where=(are_named := named != UNKNOWN))
+            of_document = np.where(are_named, named, of_document)
+        if self.only:
+            is_other = (of_document != CODES.index(self.only)) & (edges[1:] > edges[:-1])
+            for row in np.flatnonzero(is_other)[:1]:
+                opening = " ".join(to_list(words[edges[row] : edges[row + 1]][:6]))[:60]
+                raise OtherLanguage(LANGUAGES[_NAMES[of_document[row]]].name, opening)
+        return Paragraphs(reader, edges, languages, are_named)
 
-    def _of_documents(self, texts: Strings, documents: Ints) -> Languages:
-        firsts = np.append(np.flatnonzero(np.diff(documents, prepend=-1)), len(texts))
-        offsets, data = _spaced(texts)
-        return np.repeat(detect(offsets[firsts], data, self.first)[0], np.diff(firsts))
-
-    def _of_opening(self, words: Strings) -> str:
-        if not (language := self.given):
-            offsets, data = string_buffers(words)
-            spaced = terminated(offsets[: OPENING_WORDS + 1], data)
-            whole = np.array([0, len(spaced)], np.int32)
-            language = detect(whole, spaced, self.first)[0].item(0).replace(UNDIVIDED, UNLISTED)
-        self.documents[language] = self.documents.get(language, 0) + 1
-        return language
-
-
-def _spaced(words: Strings) -> tuple[Ints32, Bytes]:
-    """The words with a gap after each, as `string_buffers` would give them."""
-    offsets, data = string_buffers(words)
-    spaced = terminated(offsets, data)
-    offsets = offsets - offsets[0] + np.arange(len(offsets), dtype=np.int32)
-    return offsets, spaced
+    def going_on(self, earlier: "Paragraphs", word: int | None) -> "LanguageDetector":
+        """For the next words of a stream, which may go on with an earlier `word`'s paragraph."""
+        row = None if word is None else earlier.edges.searchsorted(word, "right") - 1
+        paragraph = None if row is None else int(earlier.languages[row, 0])
+        return replace(self, document=int(earlier.languages[0, 1]), paragraph=paragraph)
 
 
-def detect(offsets: Ints32, data: Bytes, first: str) -> tuple[Languages, Ints]:
-    """The language of the UTF-8 between each two offsets, and its lead over `first`."""
-    first = or_unlisted(first)
-    table = shipped_lexicon(first).table
+@dataclass(frozen=True)
+class Paragraphs:
+    """The paragraphs of some words, whose sentences fall back on their languages."""
 
-    def in_kernel(offsets: Ints32, data: Bytes) -> tuple[Bytes, Ints]:
-        return detect_languages(offsets, data, _evidence(), CODES.index(first), table)
+    reader: "_Reader"
+    edges: Ints
+    """Their offsets among the words."""
+    languages: Bytes
+    """For each, the numbers of its own language, its document's and the first."""
+    are_named: Flags | None
+    """Whether the user has named each one's language, which then holds for all of its words."""
 
-    # As Arrow's buffers are, or Numba would compile the kernel once more.
-    offsets.flags.writeable = data.flags.writeable = False
-    found, leads = in_kernel(offsets, data)
+    def refuse_undivided(self, texts: Ints) -> None:
+        """Raise `BadTexts` for those, at these offsets, whose words cannot be told apart."""
+        if (undivided := CODES.index(UNDIVIDED)) in self.languages.tobytes():
+            own, of_document = (self.languages[:, level] == undivided for level in (0, 1))
+            sizes = np.diff(self.edges)
+            if (bad := own & (sizes > np.where(of_document, 0, _MOST_QUOTED))).any():
+                raise BadTexts(np.unique(_owners(self.edges, texts)[bad]).tolist(), _NO_WORDS)
 
-    def detect_again(texts: dict[int, str]) -> None:
-        if rows := list(texts):
-            found[rows], leads[rows] = in_kernel(*string_buffers(from_list(list(texts.values()))))
+    def numbers(self, sentences: Ints) -> Bytes:
+        """For the sentences at these offsets, each one's language, and then its paragraph's row."""
+        found = self.reader.within(sentences, self.edges, self.languages, OPENING_WORDS)
+        if self.are_named is not None:
+            is_named = self.are_named[_owners(sentences, self.edges)]
+            found[is_named, 0] = found[is_named, 1]
+        return found
 
-    if NEEDS_COMPOSING in found.tobytes():
-        rows = np.flatnonzero(found == NEEDS_COMPOSING).tolist()
-        detect_again({row: _composed(data[offsets[row] : offsets[row + 1]]) for row in rows})
-    if not _BY_CHARACTER.isdisjoint(found.tobytes()):
-        detect_again(dict(_around_quotations(offsets, data, found)))
-    return _CODES.take(found), leads
+    def of_sentences(self, words: Words, numbers: Bytes | None = None) -> Words:
+        """`words` with their languages. `numbers` are those of the sentences, if already known."""
+        numbers = self.numbers(words.offsets) if numbers is None else numbers
+        runs, of_sentence = self.reader.runs(words.offsets), _NAMES.take(numbers[:, 0])
+        if not len(runs) and self.are_named is None:
+            return Words(words.text, words.offsets, of_sentence)
+        (firsts, stops, sentences), usual = runs.T.copy(), numbers[:, 0].repeat(words.lengths)
+        of_word, found = usual.copy(), self.reader.detect(firsts, stops, numbers[sentences])
+        for first, stop, language in zip(firsts, stops, found, strict=True):
+            of_word[first:stop] = language
+        if self.are_named is not None:  # In a word table, the name may change within a sentence.
+            sizes = np.diff(self.edges)
+            np.copyto(
+                of_word, self.languages[:, 0].repeat(sizes), where=self.are_named.repeat(sizes)
+            )
+        is_mixed = (of_word != usual).any()
+        return Words(words.text, words.offsets, of_sentence, _NAMES[of_word] if is_mixed else None)
+
+    def of_tokens(self, tokens: Words) -> Words:
+        """With each sentence in its paragraph's language, which is enough to join them by."""
+        own = self.languages[_owners(tokens.offsets, self.edges), 0]
+        return Words(tokens.text, tokens.offsets, _NAMES.take(own))
+
+    def joined(self, words: Strings, word_of_token: Ints) -> "Paragraphs":
+        """The same paragraphs, now that their tokens have been joined into `words`."""
+        edges = np.append(word_of_token, len(words))[self.edges]
+        return replace(self, reader=_Reader(words, self.reader.given), edges=edges)
 
 
-def _around_quotations(offsets: Ints32, data: Bytes, found: Bytes) -> Iterator[tuple[int, str]]:
-    """The documents that only quote Chinese or Japanese, each with its other words.
+class _Reader:
+    """Some words, as the kernels read them."""
 
-    The kernel counts each of their characters as a word, though a word has about two, so a
-    quotation can outvote the text around it.
-    """
-    own = data[offsets[0] : offsets[-1]]
-    letters = np.flatnonzero((own | 32) - np.uint8(ord("a")) < 26)
-    counts = np.diff(np.searchsorted(letters, offsets - offsets[0]))
-    # Only a document in which Latin letters take over a quarter of the bytes is worth a look.
-    doubtful = np.isin(found, list(_BY_CHARACTER)) & (4 * counts > np.diff(offsets))
-    for row in np.flatnonzero(doubtful).tolist():
-        text = str(data[offsets[row] : offsets[row + 1]].data, "utf-8", "ignore").replace("\0", " ")
-        if 2 * len(words := _LATIN_WORD.findall(text)) > len(_CHARACTER.findall(text)):
-            yield row, " ".join(words)
+    def __init__(self, words: Strings, given: str | None) -> None:
+        self._words, self.given = words, given
+        self._is_settled = bool(given) and "," not in str(given)
+        if not self._is_settled:
+            self._text = self._prepared(words)
+
+    def within(
+        self, edges: Ints, outer: Ints, around: Bytes, most_words: int, are_whole: bool = True
+    ) -> Bytes:
+        """For each passage, its language and then the row of `around` that it falls back on.
+
+        The passages at `edges` lie within those at `outer`, which have a row of `around` each.
+        One that fills the words by which its outer passage was judged need not be read again.
+        """
+        if are_whole and len(edges) == len(outer) and (edges == outer).all():
+            return np.concatenate([around[:, :1], around], axis=1)
+        owners = _owners(edges, outer)
+        languages = around.take(owners, axis=0).take([0, *range(around.shape[1])], axis=1)
+        firsts, stops = edges[:-1], edges[1:]
+        ends = np.minimum(outer[owners + 1], firsts + OPENING_WORDS)
+        open_ = np.flatnonzero((firsts > outer[owners]) | (stops < ends) | (not are_whole))
+        firsts, stops = firsts[open_], np.minimum(stops, firsts + most_words)[open_]
+        languages[open_, 0] = self.detect(firsts, stops, languages[open_])
+        return languages
+
+    def detect(self, firsts: Ints, stops: Ints, around: Bytes, lead: int = _CLEAR_LEAD) -> Bytes:
+        if self._is_settled:
+            return around[:, 0]
+        found = self._in_kernel(firsts, stops, around, lead, _DOUBT)
+        if kernels.FITS_NONE in found.tobytes():
+            for at in np.flatnonzero(found == kernels.FITS_NONE):
+                found[at] = self._of_misfit(int(firsts[at]), int(stops[at]), around[at])
+        return found
+
+    def _in_kernel(self, firsts: Ints, stops: Ints, around: Bytes, lead: int, doubt: int) -> Bytes:
+        margins = _LEAD_AMONG_CHOSEN if self.given else lead, doubt
+        found = kernels.detect_languages(
+            firsts, stops, around, margins, self._text, _evidence()[0], _candidates(self.given)
+        )
+        if kernels.NEEDS_COMPOSING in found[:1].tobytes():
+            self._text = self._prepared(_composed(self._words))
+            return self._in_kernel(firsts, stops, around, lead, doubt)
+        return found
+
+    def _of_misfit(self, first: int, stop: int, around: Bytes) -> int:
+        """A passage that fits no language may mix several, list rare words, or be in `und`."""
+        firsts = np.arange(first, stop - _PIECE_WORDS + 1, _PIECE_WORDS)
+        if len(firsts) > 1:
+            arounds = np.tile(around, (len(firsts), 1))
+            found = self._in_kernel(firsts, firsts + _PIECE_WORDS, arounds, 0, doubt=0)
+            fitting = found[(found != kernels.FITS_NONE) & (found != kernels.NO_LEXICON)]
+            if len(fitting) > _LEAST_FITTING * len(found):
+                return int(np.bincount(fitting).argmax())
+        lexicon = shipped_lexicon(CODES[around[0]]).table
+        is_listed = (
+            kernels.listed_share(first, stop, self._text, _evidence()[0], lexicon) >= _LEAST_LISTED
+        )
+        return int(around[0]) if is_listed else kernels.NO_LEXICON
+
+    def runs(self, sentences: Ints) -> Ints:
+        if self._is_settled:
+            return np.zeros((0, 3), np.int64)
+        return kernels.find_runs(self._text[2], sentences)
+
+    @staticmethod
+    def _prepared(words: Strings) -> kernels.Text:
+        offsets, data = string_buffers(words)
+        return offsets, data, kernels.scripts_of(offsets, data, script_of_point=_evidence()[1])
 
 
-def _composed(data: Bytes) -> str:
-    text = unicodedata.normalize("NFC", str(data.data, "utf-8", "ignore"))
-    return DECOMPOSED.sub("", text)
+def language_numbers(names: Column, source: str, notes: Notes) -> Bytes:
+    """The cells of a column of languages, as `LanguageDetector.language_of_text` takes them."""
+    if pa.types.is_nested(names.type):
+        raise CogsigError(f"{source}: the column of languages holds {names.type}, not names.")
+    distinct = names.cast(pa.string()).fill_null("").dictionary_encode()
+    codes = {name: find_language(name) for name in to_list(distinct.dictionary)}
+    for name in [name for name, code in codes.items() if name.strip() and not code][:_MOST_NOTED]:
+        notes.add(f"{source}: cogsig has no language {name[:30]!r}, so there the words decided.")
+    numbers = [CODES.index(code) if code else UNKNOWN for code in codes.values()]
+    return np.array(numbers, np.uint8).take(to_numpy(distinct.indices))
+
+
+def _whole(words: Strings) -> Ints:
+    return np.array([0, len(words)])
+
+
+def _owners(edges: Ints, outer: Ints) -> Ints:
+    """For each passage at `edges`, the one at `outer` in which it starts."""
+    return np.minimum(outer.searchsorted(edges[:-1], "right"), len(outer) - 1) - 1
+
+
+def _composed(words: Strings) -> Strings:
+    """With accents in one character with their letter, and without those that cannot be."""
+    distinct = words.dictionary_encode()
+    cleaned = [DECOMPOSED.sub("", composed(word)) for word in to_list(distinct.dictionary)]
+    return from_list(cleaned).take(distinct.indices)
 
 
 @cache
-def _evidence() -> Evidence:
+def _candidates(given: str | None) -> Bytes:
+    """Scripts × languages, as `detect_languages` takes them."""
+    return _evidence()[2] * np.isin(CODES, given.split(",") if given else CODES)
+
+
+@cache
+def _evidence() -> tuple[kernels.Evidence, Bytes, Bytes]:
+    """Also each code point's script, and for each script the languages that are written in it."""
     with np.load(EVIDENCE) as arrays:
-        usual = arrays["usual"]
-        usual[[at for at, one in enumerate(LANGUAGES.values()) if one.own_script]] = 0
-        return arrays["readings"], arrays["starts"], arrays["entries"], usual
+        evidence = arrays["readings"], arrays["starts"], arrays["entries"], arrays["usual"]
+        return evidence, arrays["scripts"], arrays["written"]

@@ -1,6 +1,6 @@
 """What differs between languages: one declaration for each. Codes are wordfreq's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,12 +23,12 @@ class Language:
     """Whether `5.` means "fifth", and so ends a sentence only before a capital."""
     after_ordinals: str = ""
     """Capitalised words before which it does not."""
+    before_ordinals: str = ""
+    """Articles and the like, after which it does not either."""
     openers: str = ""
     """Words that show, by their capital, that a sentence ended with an initial or `U.S.`."""
     stops: str = ""
-    """Marks that end a sentence, beside those that do in every language."""
-    own_script: bool = False
-    """Whether it is detected by its script alone, however few of a text's words are common ones."""
+    """Its own marks that end a sentence. Only `;` means something else in other languages."""
     normal_form: Literal["NFC", "NFKC"] = "NFC"
     respelling: Mapping[str, str] = field(default_factory=dict)
     """What a lexicon writes for a character, before it folds case."""
@@ -75,10 +75,12 @@ LANGUAGES = {
         ordinals=True,
         after_ordinals="januar februar märz april mai juni juli august september oktober november "
         "dezember jahrhundert jahrhunderts",
+        before_ordinals="der die das dem den des am im zum zur vom beim ins ihr ihre ihrem ihren "
+        "ihrer sein seine seinem seinen seiner jeder jede jedes jeden jedem",
         openers="dann er sie wir ich aber",
     ),
     "el": Language(
-        "Greek", "κ δρ βλ αγ", "κλπ σελ αρ εκ δισ χλμ αι", stops=";\u037e", own_script=True
+        "Greek", "κ δρ βλ αγ", "κλπ σελ αρ εκ δισ χλμ αι", stops=";\u037e"
     ),
     "en": Language(
         "English",
@@ -87,7 +89,10 @@ LANGUAGES = {
         "apr jun jul aug sep sept oct nov dec min max oz lb lbs hr",
         openers="the then he she it we they you this that these those there but however in what if",
     ),
-    "es": Language("Spanish", "sr sra srta dra lic ing av avda ee", "ud uds núm pág ej aprox uu"),
+    "es": Language(
+        "Spanish", "sr sra srta dra lic ing av avda ee", "ud uds núm pág ej aprox uu",
+        openers="el la los las en pero",
+    ),
     "fa": Language(
         "Persian", normal_form="NFKC", respelling=_UNPOINTED | _HALF_SPACE, right_to_left=True
     ),
@@ -121,7 +126,7 @@ LANGUAGES = {
     "sk": Language("Slovak", "napr tzv tj resp sv ing mgr doc", "atď č str r tis mil", True),
     "sl": Language("Slovene", "npr tj oz sv mag g ga", "itd ipd št str", True),
     "sv": Language("Swedish", "ex dvs jfr pga", "osv kl kr s resp"),
-    "ta": Language("Tamil", "திரு", own_script=True, normal_form="NFKC"),
+    "ta": Language("Tamil", "திரு", normal_form="NFKC"),
     "tr": Language(
         "Turkish", "doç av sn bkz örn", "vb yy no cad sok", True,
         respelling={"İ": "i", "I": "ı", "ș": "ş", "ț": "ţ"},
@@ -133,7 +138,18 @@ LANGUAGES = {
     "vi": Language("Vietnamese", "tp ts gs pgs ths"),
     "zh": Language("Chinese", stops="．｡", normal_form="NFKC", divided=True, cost_of_division=1.0),
 }  # fmt: skip
-_OTHER_CODES = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}
+_OTHER_NAMES = """
+ar:ara,arb bg:bul bn:ben ca:cat cs:ces,cze da:dan de:deu,ger el:ell,gre en:eng es:spa
+fa:fas,per,pes fi:fin fil:tl,tgl,tagalog fr:fra,fre he:heb,iw hi:hin hu:hun id:ind is:isl,ice it:ita
+ja:jpn ko:kor lt:lit lv:lav,lvs mk:mkd,mac ms:msa,may,zsm nb:no,nor,nob nl:nld,dut pl:pol pt:por
+ro:ron,rum ru:rus sh:hr,sr,bs,hbs,hrv,srp,bos,croatian,serbian,bosnian sk:slk,slo sl:slv,slovenian
+sv:swe ta:tam tr:tur uk:ukr ur:urd vi:vie zh:zho,chi,cmn"""
+"""What data sets call these languages, mostly by ISO 639."""
+_CODES = {name: code for code, one in LANGUAGES.items() for name in (code, one.name.casefold())} | {
+    name: entry.partition(":")[0]
+    for entry in _OTHER_NAMES.split()
+    for name in entry.partition(":")[2].split(",")
+}
 
 
 def or_unlisted(code: str) -> str:
@@ -141,12 +157,21 @@ def or_unlisted(code: str) -> str:
     return code if code in LANGUAGES else UNLISTED
 
 
+def find_language(given: str) -> str | None:
+    """The code of a language that is named as in `de`, `pt-BR`, `deu_Latn` or `German`."""
+    wanted = given.strip().casefold()
+    return _CODES.get(wanted) or _CODES.get(wanted.replace("_", "-").partition("-")[0])
+
+
+def language_choice(given: str | Sequence[str]) -> str | None:
+    """The codes of one language or several, as in `de,fr`; None for `AUTO`."""
+    names = given.split(",") if isinstance(given, str) else list(given)
+    return None if names == [AUTO] else ",".join(dict.fromkeys(map(language_code, names))) or None
+
+
 def language_code(given: str) -> str:
-    """The code of a language that a user names, as in `de`, `pt-BR` or `German`."""
-    names = {language.name.casefold(): code for code, language in LANGUAGES.items()}
-    wanted = str(given).casefold()
-    wanted = names.get(wanted, wanted).replace("_", "-").partition("-")[0]
-    if (code := _OTHER_CODES.get(wanted, wanted)) in LANGUAGES:
+    """As `find_language`, for a name that must be one of them."""
+    if code := find_language(str(given)):
         return code
     listed = " ".join(code for code in LANGUAGES if code != UNLISTED)
     raise CogsigError(

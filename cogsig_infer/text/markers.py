@@ -23,6 +23,11 @@ _IN_SQUARES = re.compile(
 )
 _MARKER = re.compile(f"{_IN_ANGLES.pattern}|{_IN_SQUARES.pattern}")
 """Not `<unk>` or `[MASK]`, which stand for a word."""
+_STRUCK = re.compile(
+    r"(?:(?<=[\w,])|(?<=[\w,] )|(?=<s>[^<\n]{1,500}</s>(?:[.,]| [a-z])))"
+    r"<s>([^\s<](?:[^<\n]{0,500}[^\s<])?)</s>"
+)
+"""Within a sentence, these two are HTML's tags for struck text, and end nothing."""
 NO_MARKERS = np.zeros(0, np.int64)
 
 
@@ -39,6 +44,8 @@ def without_markers(texts: Strings) -> tuple[Strings, Ints]:
     blanked, ends = to_list(texts), []
     origins = offsets_of(to_numpy(pc.utf8_length(texts))).tolist()
     for row, text in enumerate(blanked):
+        if "</s>" in text:
+            blanked[row] = text = _STRUCK.sub(r"   \1    ", text)
         if found := [origins[row] + marker.end() for marker in _MARKER.finditer(text)]:
             blanked[row] = _MARKER.sub(lambda marker: " " * len(marker[0]), text)
             ends += found

@@ -130,7 +130,7 @@ def _likelier_language(data: GazeTable, assumed: str) -> str | None:
 
     This matters because, with another language's frequencies, every word would look rare.
     """
-    detected = LanguageDetector(None, assumed).of_words(data.words).language
+    detected = LanguageDetector(None, assumed).of_document(data.words.text)
     return None if detected in (assumed, UNLISTED) else detected
 
 

@@ -93,8 +93,8 @@ def _declared(corpora: Sequence[GazeTable]) -> dict[str, Any]:
     known = [one.corpus for one in corpora if one.corpus]
     declared: dict[str, Any] = {}
     if corpora:
-        source = known[0] if known else LanguageDetector().of_words(corpora[0].words)
-        declared["language"] = source.language
+        text = corpora[0].words.text
+        declared["language"] = known[0].language if known else LanguageDetector().of_document(text)
     if len(known) == len(corpora) == 1:
         declared["loss"] = known[0].loss
     return declared

@@ -1,32 +1,31 @@
-"""Split text into words at white space and given cuts, and group them into sentences.
+"""Split text into words at white space and given cuts, and tell where sentences end.
 
 Libraries split inside words, stop splitting at a stray quote, or hold the GIL while they make
-an object per sentence. These rules look only at the two words around each gap.
+an object per sentence. These rules look only at the words around each gap. Words are found first,
+since their language decides whether a period ends a sentence.
 """
 
 import numpy as np
 
 from cogsig_kernels import characters as kind
 from cogsig_kernels.hashing import EMPTY_HASH, KeyIndex, extend, row_of, scrambled
-from cogsig_kernels.jit import (
-    Bytes,
-    CodePoints,
-    Flags,
-    Ints,
-    Ints32,
-    inlined,
-    kernel,
-)
+from cogsig_kernels.jit import Bytes, CodePoints, Flags, Ints, Ints32, inlined, kernel
 
-SAME_SENTENCE, NEW_SENTENCE, NEW_PARAGRAPH, NEW_TEXT = range(4)
-TITLE, ABBREVIATION, AFTER_ORDINAL, OPENS_SENTENCE, HAS_ORDINALS = range(5)
-"""The roles that a word may have in a language, as `Language` declares them. `HAS_ORDINALS` is a
-fact about the language itself, so it is stored as the role of the empty word."""
-_CR, _LF, _HASH, _BRACKET, _OPEN_NOTE, _CLOSE_NOTE, _OPEN_QUOTE, _CLOSE_QUOTE = map(
-    ord, "\r\n#)[]«»"
+SAME_SENTENCE, AFTER_STOP, NEW_SENTENCE, NEW_PARAGRAPH, NEW_TEXT = range(5)
+"""What comes before a word. `AFTER_STOP` is left for `end_sentences` to decide."""
+TITLE, ABBREVIATION, BEFORE_ORDINAL, AFTER_ORDINAL, OPENER, HAS_ORDINALS, SEMICOLON_ASKS = range(7)
+"""The roles that a word may have in a language, as `Language` declares them. The last two are
+facts about the language itself, so they are stored as roles of the empty word."""
+Spans = tuple[CodePoints, Bytes, Ints, Ints]
+"""A text's characters and their kinds, and where each of its words starts and ends."""
+_CR, _LF, _HASH, _BRACKET, _OPEN_QUOTE, _CLOSE_QUOTE, _SEMICOLON, _WIDE_SPACE = map(
+    ord, "\r\n#)«»;\u3000"
 )
+_NOTE_OPENERS, _NOTE_CLOSERS = tuple(map(ord, "[(")), tuple(map(ord, "])"))
 _TRAILING = tuple(map(ord, "*_¹²³⁴⁵⁶⁷⁸⁹⁰"))
 _QUOTATIVES = tuple(map(ord, "とっ"))
+_SPEECH = tuple(map(ord, "「『"))
+_ROMAN = tuple(map(ord, "IVX"))
 _BULLETS = tuple(map(ord, "-*+•‣◦▪●"))
 _END_MARK = tuple(b"<EOS>")
 
@@ -39,23 +38,21 @@ def split_words(
     cut_count: int,
     data: Bytes,
     texts: Ints32,
-    languages: Ints,
     starts_line: bool,
-    special: KeyIndex,
-) -> tuple[Ints32, Bytes, Ints, Bytes]:
+) -> tuple[Ints32, Bytes, Ints, Ints, Bytes, Flags]:
     """Split the texts that lie at byte offsets `texts` in `data`, whose characters are `points`.
 
-    Returns the words' offsets and bytes, then for each its first character and which break comes
-    before it. `languages` numbers each text's, and `special` holds the `word_key` of each word that
-    has a role in one of those languages.
+    Returns the words' offsets and bytes. Then, for each, its start and end among the characters,
+    which break comes before it, and whether it is seen right after the last.
     """
     most = min(len(points), len(points) // 2 + len(texts) + cut_count)
     offsets, out = np.zeros(most + 1, np.int32), np.empty(len(data), np.uint8)
-    starts, breaks = np.empty(most, np.int64), np.empty(most, np.uint8)
+    starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
+    breaks, unspaced = np.empty(most, np.uint8), np.empty(most, np.bool_)
     count = at = byte = written = 0
     for text in range(len(texts) - 1):
         origin, stop, pending, lines = at, texts[text + 1], NEW_TEXT, int(starts_line)
-        first = last = 0
+        first = last = -1
         after_marker = in_heading = False
         while byte < stop:
             if kind.SPACE <= kinds[at] <= kind.LINE_BREAK:
@@ -71,30 +68,47 @@ def split_words(
                 if byte < stop and cuts[at]:
                     break
             mark = len(_END_MARK) if _has_end_mark(points, start, at) else 0
-            marker = lines > 0 and _is_list_marker(points, kinds, start, at)
-            if lines > 1:
-                pending = max(pending, NEW_PARAGRAPH)
-            elif marker or (lines > 0 and in_heading):
-                pending = max(pending, NEW_SENTENCE)
-            elif pending == SAME_SENTENCE and kinds[last - 1] < kind.DIGIT and not after_marker:
-                around = (first, last, start, at)
-                pending = _ends_sentence(points, kinds, around, languages[text], special)
+            marker, is_wrapped = False, False
+            if lines > 0:
+                marker = _is_list_marker(points, kinds, start, at)
+                if lines > 1 or (start > origin and _opens_wide_paragraph(points, start)):
+                    pending = max(pending, NEW_PARAGRAPH)
+                elif marker or in_heading:
+                    pending = max(pending, NEW_SENTENCE)
+                elif last > 0:  # Chinese and Japanese lines may be wrapped between any characters.
+                    is_wrapped = _is_wide(points[last - 1]) and _is_wide(points[start])
+                in_heading = marker and points[start] == _HASH
+            if pending == SAME_SENTENCE and kinds[last - 1] < kind.DIGIT and not after_marker:
+                final = _before_closers(points, kinds, first, last) - 1
+                if kind.PERIOD <= kinds[final] <= kind.STOP or points[final] == _SEMICOLON:
+                    pending = AFTER_STOP
             if at - mark > start:
                 for copied in range(source, byte - mark):
                     out[written] = data[copied]
                     written += 1
-                starts[count], breaks[count] = start, pending
+                starts[count], ends[count], breaks[count] = start, at - mark, pending
+                unspaced[count] = is_wrapped or start == last
                 count += 1
                 offsets[count] = written
                 pending = SAME_SENTENCE
             if mark:
                 pending = max(pending, NEW_SENTENCE)
-            if lines > 0:
-                in_heading = marker and points[start] == _HASH
-            # French sets a closing quote apart from the stop that it follows.
-            closes = at - start == 1 and points[start] == _CLOSE_QUOTE and last > first
-            first, last, lines, after_marker = first if closes else start, at, 0, marker
-    return offsets[: count + 1], out[:written], starts[:count], breaks[:count]
+            is_closer = last > first and _is_lone_closer(points, start, at)
+            first, last, lines, after_marker = first if is_closer else start, at, 0, marker
+    spans = starts[:count], ends[:count]
+    return offsets[: count + 1], out[:written], *spans, breaks[:count], unspaced[:count]
+
+
+@kernel
+def end_sentences(words: Ints, languages: Bytes, spans: Spans, special: KeyIndex) -> Flags:
+    """For some words that come `AFTER_STOP`, whether they open a sentence in the given languages.
+
+    `special` holds the `word_key` of each word that has a role in one of those.
+    """
+    opens = np.empty(len(words), np.bool_)
+    for at in range(len(words)):
+        opens[at] = _opens_sentence(words[at], int(languages[at]), spans, special)
+    return opens
 
 
 @inlined
@@ -135,51 +149,83 @@ def _is_list_marker(points: CodePoints, kinds: Bytes, start: int, stop: int) -> 
 
 
 @inlined
-def _ends_sentence(
-    points: CodePoints,
-    kinds: Bytes,
-    around: tuple[int, int, int, int],
-    language: int,
-    special: KeyIndex,
-) -> int:
-    """Whether a sentence ends between the word at `first:last` and the next, at `start:stop`."""
-    first, closed, start, stop = around
+def _is_wide(point: int) -> bool:
+    """Whether it is Chinese or Japanese, or their punctuation."""
+    return bool(0x3001 <= point <= 0x9FFF or 0xFF01 <= point <= 0xFF9F)
+
+
+@inlined
+def _opens_wide_paragraph(points: CodePoints, start: int) -> bool:
+    """Japanese and Chinese leave no blank line. A paragraph is indented, or opens with speech."""
+    return bool(points[start - 1] == _WIDE_SPACE or points[start] in _SPEECH)
+
+
+@inlined
+def _is_lone_closer(points: CodePoints, start: int, stop: int) -> bool:
+    """French sets a closing quote apart from the stop that it follows."""
+    return bool(stop - start == 1 and points[start] == _CLOSE_QUOTE)
+
+
+@inlined
+def _opens_sentence(word: int, language: int, spans: Spans, special: KeyIndex) -> bool:
+    points, kinds, starts, ends = spans
+    previous = word - 1
+    while previous > 0 and _is_lone_closer(points, starts[previous], ends[previous]):
+        previous -= 1
+    first, closed, start, stop = starts[previous], ends[word - 1], starts[word], ends[word]
     last = _before_closers(points, kinds, first, closed)
-    if not kind.PERIOD <= kinds[last - 1] <= kind.STOP:
-        return SAME_SENTENCE
+    asks = word_key(points, 0, 0, language, SEMICOLON_ASKS)
+    if points[last - 1] == _SEMICOLON and not _holds(special, asks):
+        return False
     while start < stop - 1 and kind.INVISIBLE <= kinds[start] <= kind.OPENER:
         start += 1
     following = kind.UPPER if points[start] == _OPEN_QUOTE else kinds[start]
     if following < kind.DIGIT:
-        return SAME_SENTENCE
+        return False
     lone_period = kinds[last - 1] == kind.PERIOD and (
         last - 1 == first or kinds[last - 2] != kind.PERIOD
     )
     if not lone_period or closed > last:  # As in: "Why?" she asked.
-        return int(following != kind.LOWER and not (closed > last and points[start] in _QUOTATIVES))
-    stem = last - 1
+        return bool(
+            following != kind.LOWER and (closed == last or points[start] not in _QUOTATIVES)
+        )
+    stem, is_roman = last - 1, True
     while stem > first and kinds[stem - 1] >= kind.DIGIT:
         stem -= 1
+        is_roman = is_roman and points[stem] in _ROMAN
     end = start
     while end < stop and kinds[end] >= kind.DIGIT:
         end += 1
-    size = last - 1 - stem
+    size, is_capital = last - 1 - stem, following == kind.UPPER
+    # The word before the one with the period, if nothing but a space lies between them.
+    earlier, gap = starts[max(previous - 1, 0)], ends[max(previous - 1, 0)]
+    earlier = earlier if gap + 1 == first else gap
     before = kinds[stem - 1] if stem > first else kind.SPACE
+    is_letter = size == 1 and kinds[stem] >= kind.LOWER and before != kind.APOSTROPHE
+    if is_letter and end == start + 1 and end < stop and kinds[end] == kind.PERIOD:
+        return False  # As in `z. B.` or `a. C.`.
     dotted = before == kind.PERIOD and 0 < size <= 2 and kinds[stem] > kind.DIGIT
-    initial = size == 1 and kinds[stem] == kind.UPPER and before != kind.APOSTROPHE
-    if dotted or initial:  # As in `U.S.` or `J.`.
-        opener = word_key(points, start, end, language, OPENS_SENTENCE)
-        return int(following == kind.UPPER and _holds(special, opener))
-    if size and kinds[stem] == kind.DIGIT:
-        if following == kind.UPPER:
-            key = word_key(points, start, end, language, AFTER_ORDINAL)
-            # An ordinal, as in `3. Mai`, has one or two digits.
-            return int(size > 2 or not _holds(special, key))
-        return int(not _holds(special, word_key(points, end, end, language, HAS_ORDINALS)))
+    if dotted or (is_letter and kinds[stem] == kind.UPPER):  # As in `U.S.` or `J.`.
+        # An initial before a nickname follows a name, unlike the `I` in: So was I. "Go."
+        is_quoted = start > starts[word] and kinds[start - 1] == kind.QUOTE
+        speaks = is_quoted and not dotted and earlier < gap and kinds[earlier] == kind.LOWER
+        opener = word_key(points, start, end, language, OPENER)
+        return bool(is_capital and (speaks or _holds(special, opener)))
+    has_ordinals = _holds(special, word_key(points, 0, 0, language, HAS_ORDINALS))
+    if size and (kinds[stem] == kind.DIGIT or (is_roman and has_ordinals)):
+        if not is_capital:
+            return not has_ordinals
+        month = word_key(points, start, end, language, AFTER_ORDINAL)
+        article = word_key(points, earlier, gap, language, BEFORE_ORDINAL)
+        # A year is no ordinal, and neither is the end of `3,5`.
+        is_short = (is_roman or size <= 3) and before not in (kind.PERIOD, kind.COMMA)
+        return not (
+            (size <= 2 and _holds(special, month)) or (is_short and _holds(special, article))
+        )
     if _holds(special, word_key(points, stem, last - 1, language, TITLE)):
-        return SAME_SENTENCE
+        return False
     key = word_key(points, stem, last - 1, language, ABBREVIATION)
-    return int(following == kind.UPPER or not _holds(special, key))
+    return bool(is_capital or not _holds(special, key))
 
 
 @inlined
@@ -187,10 +233,10 @@ def _before_closers(points: CodePoints, kinds: Bytes, first: int, last: int) -> 
     """Where a word ends without its closing quotes and brackets, emphasis, and notes like `[2]`."""
     while last - 1 > first:
         this, point, note = kinds[last - 1], points[last - 1], last - 2
-        if point == _CLOSE_NOTE:
+        if point in _NOTE_CLOSERS:
             while note > first and kinds[note] == kind.DIGIT:
                 note -= 1
-        if note > first and points[note] == _OPEN_NOTE:
+        if note > first and points[note] in _NOTE_OPENERS:
             last = note
         elif kind.APOSTROPHE <= this <= kind.CLOSER or this == kind.SPACE or point in _TRAILING:
             last -= 1

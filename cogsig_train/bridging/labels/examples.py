@@ -134,7 +134,7 @@ class Labeller:
         given = None if self.given_language == AUTO else language_code(self.given_language)
         if not self.table.has_words:
             return given or UNLISTED
-        return str(LanguageDetector(given).of_words(self.table.words).language)
+        return LanguageDetector(given).of_document(self.table.words.text)
 
     @cached_property
     def _sentences(self) -> list[list[str]]:

@@ -4,7 +4,6 @@ import csv
 import gzip
 import json
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -15,6 +14,7 @@ from wordfreq import top_n_list
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.tables.decoding import text_blocks
+from cogsig_infer.words import composed
 
 COMMON_WORDS = 3000
 """About as many as the General Service List and the Academic Word List have headwords."""
@@ -50,7 +50,7 @@ Connective = tuple[tuple[str, ...], ...]
 
 def lookup_form(word: str) -> str:
     """`“Dog’s,` is looked up as `dog`. Punctuation, or a clitic on its own, gives ``."""
-    word = unicodedata.normalize("NFC", word).casefold().replace("’", "'")
+    word = composed(word).casefold().replace("’", "'")
     core = _CORE.search(word)
     if core is None or _CLITIC.fullmatch(word):
         return ""
