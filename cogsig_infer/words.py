@@ -23,6 +23,7 @@ STOPS = ".!?…。！？؟।"
 """The marks that can end a sentence in every language."""
 MAX_SENTENCE_WORDS = 250_000
 TOO_LONG = f"a sentence here is over the limit of {MAX_SENTENCE_WORDS:,} words. Split it."
+_NEARLY_ALL = 0.95
 LONG_RUN = 200
 _MANY_MARKS = re.compile(rf"[^\x00-\u02ff\w\s]{{{LONG_RUN}}}")
 Languages = NDArray[np.str_]
@@ -36,8 +37,9 @@ class Words:
     """Sentence `s` is `text[offsets[s]:offsets[s + 1]]`. No sentence is empty."""
     languages: Languages | None = None
     """The code of each sentence's language, once it has been detected."""
-    word_languages: Languages | None = None
-    """That of each word, but only where some sentence holds a run of words in another script."""
+    stretches: tuple[Ints, Languages] | None = None
+    """Only where a sentence holds several languages, as when it quotes another script: finer
+    offsets, which include the sentences', and the language between each two."""
 
     @staticmethod
     def from_sentences(sentences: Iterable[Sequence[str]]) -> "Words":
@@ -64,9 +66,9 @@ class Words:
         known = [part.languages for part in parts if part.languages is not None]
         if len(known) < len(parts):
             return words
-        has_runs = any(part.word_languages is not None for part in parts)
-        of_word = np.concatenate([part.languages_at() for part in parts]) if has_runs else None
-        return Words(words.text, words.offsets, np.concatenate(known), of_word)
+        if any(part.stretches for part in parts):
+            return words.in_languages(np.concatenate([part.languages_at() for part in parts]))
+        return Words(words.text, words.offsets, np.concatenate(known))
 
     def __len__(self) -> int:
         return len(self.text)
@@ -85,46 +87,50 @@ class Words:
 
     def in_languages(self, of_word: Languages) -> "Words":
         """With a language for each word. A sentence counts as being in its first word's."""
-        of_sentence = of_word[self.offsets[:-1]]
-        is_mixed = (of_sentence.repeat(self.lengths) != of_word).any()
-        return Words(self.text, self.offsets, of_sentence, of_word if is_mixed else None)
+        edges = np.union1d(self.offsets, np.flatnonzero(of_word[1:] != of_word[:-1]) + 1)
+        stretches = (edges, of_word[edges[:-1]]) if len(edges) > len(self.offsets) else None
+        return Words(self.text, self.offsets, of_word[self.offsets[:-1]], stretches)
+
+    def recut(self, text: Strings, new_rows: Callable[[Ints], Ints]) -> "Words":
+        """The same sentences and languages in other words. `new_rows` converts the offsets."""
+        stretches = self.stretches and (new_rows(self.stretches[0]), self.stretches[1])
+        return Words(text, new_rows(self.offsets), self.languages, stretches)
+
+    @property
+    def by_language(self) -> tuple[Ints, Languages]:
+        """The `stretches` if there are any, or else the sentences."""
+        assert self.languages is not None
+        return self.stretches or (self.offsets, self.languages)
 
     def languages_at(self, rows: Ints | None = None) -> Languages:
         """The language of the words in these rows, or of all."""
-        assert self.languages is not None
-        if self.word_languages is not None:
-            return self.word_languages if rows is None else self.word_languages[rows]
+        edges, languages = self.by_language
         if rows is None:
-            return self.languages.repeat(self.lengths)
-        return self.languages[self.offsets.searchsorted(rows, "right") - 1]
+            return languages.repeat(np.diff(edges))
+        return languages[edges.searchsorted(rows, "right") - 1]
 
     def map_languages(self, function: Callable[["Words"], NDArray[Any]]) -> NDArray[Any]:
         """Apply a function that takes one language at a time, and gives a row for each word.
 
-        A sentence's words in one language are a sentence to it, without those in any other.
+        To the function, a sentence has only those of its words that are in one language.
         """
-        languages = self.languages
-        if languages is None or not len(languages):
+        if self.languages is None or len(self.by_language[1]) < 2:
             return function(self)
-        if self.word_languages is None and (
-            len(languages) < 2 or (languages == languages[0]).all()
-        ):
+        edges, languages = self.by_language
+        if (is_usual := languages == (usual := languages.item(0))).all():
             return function(self)
-        # A piece is a sentence or, where some hold several languages, a stretch of one.
-        edges = self.offsets
-        if (of_word := self.word_languages) is not None:
-            edges = np.union1d(edges, np.flatnonzero(of_word[1:] != of_word[:-1]) + 1)
-            languages = of_word[edges[:-1]]
-        pieces, results = Words(self.text, edges), None
-        for code in np.unique(languages):
-            own = np.flatnonzero(languages == code)
-            rows, offsets = pieces.rows_of(own), offsets_of(pieces.lengths[own])
-            opens = (
-                np.diff(self.offsets.searchsorted(edges[own], "right"), prepend=0, append=0) != 0
-            )
-            values = function(
-                Words(self.text.take(to_arrow(rows)), offsets[opens]).in_language(code)
-            )
+        sentences = self.offsets.searchsorted(edges[:-1], "right")
+        results, left = None, np.arange(len(languages))
+        if is_usual.mean() > _NEARLY_ALL:
+            # To do the few others twice takes less time than to copy the rest apart.
+            results = function(self.in_language(usual))
+            left = np.flatnonzero(np.isin(sentences, sentences[~is_usual], kind="table"))
+        stretches = Words(self.text, edges)
+        for code in np.unique(languages[left]):
+            own = left[languages[left] == code]
+            rows, offsets = stretches.rows_of(own), offsets_of(stretches.lengths[own])
+            offsets = offsets[np.diff(sentences[own], prepend=0, append=0) != 0]
+            values = function(Words(self.text.take(to_arrow(rows)), offsets).in_language(code))
             if results is None:
                 results = np.empty((len(self), *values.shape[1:]), values.dtype)
             results[rows] = values
@@ -164,18 +170,22 @@ class Words:
 
     def take(self, sentences: Ints) -> "Words":
         rows, offsets = self.rows_of(sentences), offsets_of(self.lengths[sentences])
-        return Words(self.text.take(to_arrow(rows)), offsets, *self._languages_of(sentences, rows))
+        languages = None if self.languages is None else self.languages[sentences]
+        taken = Words(self.text.take(to_arrow(rows)), offsets, languages)
+        return taken.in_languages(self.languages_at(rows)) if self.stretches else taken
 
     def between(self, first: int, stop: int) -> "Words":
         """Sentences `first` up to `stop`, without a copy."""
-        offsets = self.offsets[first : stop + 1]
-        rows = slice(int(offsets[0]), int(offsets[-1]))
-        languages = self._languages_of(slice(first, stop), rows)
-        return Words(self.text[rows], offsets - offsets[0], *languages)
-
-    def _languages_of(self, sentences: Ints | slice, rows: Ints | slice) -> list[Languages | None]:
-        pairs = (self.languages, sentences), (self.word_languages, rows)
-        return [None if languages is None else languages[which] for languages, which in pairs]
+        offsets, stretches = self.offsets[first : stop + 1], None
+        if self.stretches:
+            (edges, codes), (start, end) = (
+                self.stretches,
+                self.stretches[0].searchsorted(offsets[[0, -1]]),
+            )
+            stretches = edges[start : end + 1] - offsets[0], codes[start:end]
+        languages = None if self.languages is None else self.languages[first:stop]
+        text = self.text[int(offsets[0]) : int(offsets[-1])]
+        return Words(text, offsets - offsets[0], languages, stretches)
 
     def cuts(self, size: int) -> list[tuple[int, int]]:
         """Ranges of whole sentences that hold about `size` words each."""

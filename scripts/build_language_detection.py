@@ -38,6 +38,7 @@ with `und` among them can a text fit none of the others."""
 SCRIPT_NAMES = [None, *WRITTEN]
 UNSPACED_SCRIPTS = {kind.HANGUL: "HANGUL", kind.UNDIVIDED: "UNDIVIDED"}
 LIKE_LATIN = ("FULLWIDTH", "HALFWIDTH", "MODIFIER", "FEMININE", "MASCULINE", "MICRO")
+TELLTALE_RANKS, TELLTALE_LEAD = 2000, 0.9
 WORDS_PER_CHARACTER = {"zh": 0.7, "ja": 0.7, "ko": 0.5}
 ALIKE = {"İ": "i", "ı": "i", "ș": "ş", "ț": "ţ", "ẞ": "ß", "ي": "ی", "ك": "ک"}
 
@@ -126,6 +127,24 @@ def opening_scores(script):
     return np.isin(CODES, codes) + np.isin(CODES, codes[:1]) * (LEVELS_PER_ZIPF // 4)
 
 
+def telltales(scores):
+    """Each language's commonest words that are far rarer in every other. `scores` are by code."""
+    table, found = np.zeros(1 << kernel.TELLTALE_BITS, np.uint16), []
+    for code in CODES[1:-1]:
+        frequencies = wordfreq.get_frequency_dict(code, "small")
+        for word in wordfreq.top_n_list(code, TELLTALE_RANKS, "small"):
+            units = units_of(word)
+            totals = {its: sum(own.get(unit, 0) for unit in units) for its, own in scores.items()}
+            if totals.pop(code) >= max(totals.values()) + TELLTALE_LEAD:
+                found.append((frequencies[word], word, CODES.index(code)))
+    for _, word, language in sorted(found):  # Of two words with one slot, the commoner keeps it.
+        for typed in (word.capitalize(), word):
+            data = np.frombuffer(typed.encode(), np.uint8)
+            slot, fingerprint = kernel.outline(data, 0, len(data))
+            table[slot] = int(fingerprint) << 8 | language
+    return table
+
+
 def key_of(unit):
     key = EMPTY_HASH
     for reading in unit:
@@ -135,9 +154,10 @@ def key_of(unit):
 
 if __name__ == "__main__":
     np.seterr(over="ignore")  # Hashes wrap around.
-    keys, entries, usual = [], [], []
+    keys, entries, usual, by_code = [], [], [], {}
     for language, code in enumerate(CODES):
         scores, mean = scores_of(code)
+        by_code[code] = scores
         keys += map(key_of, scores)
         entries += [language << 8 | round(score * LEVELS_PER_ZIPF) for score in scores.values()]
         usual.append(mean * LEVELS_PER_ZIPF)
@@ -149,6 +169,7 @@ if __name__ == "__main__":
         starts=starts,
         entries=(keys.astype(np.uint32) << 16 | np.array(entries, np.uint32))[order],
         usual=np.array(usual, np.float32),
+        telltales=telltales(by_code),
         scripts=np.array([SCRIPT_NAMES.index(script_of(chr(at))) for at in range(1 << 16)], "u1"),
         written=np.array(list(map(opening_scores, SCRIPT_NAMES)), "u1"),
     )

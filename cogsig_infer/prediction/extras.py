@@ -67,13 +67,9 @@ def _rounded(bits: Doubles) -> Doubles:
 
 
 def _language(batch: Batch) -> Strings:
-    words = batch.tokens
-    if words.word_languages is not None:
-        codes, of_word = np.unique(words.word_languages, return_inverse=True)
-    else:  # Far fewer to sort.
-        codes, of_sentence = np.unique(words.languages_at(words.offsets[:-1]), return_inverse=True)
-        of_word = of_sentence.repeat(words.lengths)
-    return from_list(codes.tolist()).take(to_arrow(of_word))
+    edges, languages = batch.tokens.by_language
+    codes, of_stretch = np.unique(languages, return_inverse=True)
+    return from_list(codes.tolist()).take(to_arrow(of_stretch.repeat(np.diff(edges))))
 
 
 def _language_counts(column: Column, group: Ints, groups: int) -> Doubles:

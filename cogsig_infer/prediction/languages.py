@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from cogsig_infer.corpora import Corpus
 from cogsig_infer.features.prose import ProseCount
 from cogsig_infer.inputs.options import ReadOptions
@@ -26,7 +24,7 @@ class LanguageWatch:
     detector: LanguageDetector
     prose: ProseCount
     sentences: Counter[str] = field(default_factory=Counter)
-    """How many are in each language. One with a run in another script counts for both."""
+    """How many are in each language. A run of words in another script counts as one."""
 
     def printed(self, rows: WordRows, corpus: Corpus | None, notes: Notes) -> WordRows:
         """`as_printed`, for a whole word table. A known corpus declares its own language."""
@@ -41,11 +39,10 @@ class LanguageWatch:
         self.prose.sample(words)
         assert words.languages is not None
         self.sentences.update(words.languages.tolist())
-        if (of_word := words.word_languages) is not None:
-            rows = np.flatnonzero(of_word != words.languages.repeat(words.lengths))
-            sentences = words.offsets.searchsorted(rows, "right").tolist()
-            runs = dict.fromkeys(zip(sentences, of_word[rows].tolist(), strict=True))
-            self.sentences.update(code for _, code in runs)
+        if words.stretches:
+            edges, languages = words.stretches
+            around = words.languages[words.offsets.searchsorted(edges[:-1], "right") - 1]
+            self.sentences.update(languages[languages != around].tolist())
 
     def report(self, source: str, notes: Notes, files: Sequence[str] = ()) -> None:
         """Once the input has been read. `files` are its parts, if it has several."""

@@ -68,9 +68,8 @@ def _in_parts(score: Callable[[Words], Floats], measures: list[str], words: Word
     if b" " not in data[offsets[0] : offsets[-1]].tobytes():
         return score(words)
     lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(words.text))
-    edges = offsets_of(counts := to_numpy(pc.list_value_length(lists)))
-    of_part = None if words.word_languages is None else words.word_languages.repeat(counts)
-    values = score(Words(lists.flatten(), edges[words.offsets], words.languages, of_part))
+    edges = offsets_of(to_numpy(pc.list_value_length(lists)))
+    values = score(words.recut(lists.flatten(), edges.take))
     columns = zip(measures, values.T, strict=True)
     return np.stack([_combining(name).reduceat(own, edges[:-1]) for name, own in columns], axis=1)
 

@@ -82,7 +82,7 @@ class Surprisal:
         knows = f"{self.name} knows only {(own := LANGUAGES[or_unlisted(known or '')].name)}"
         try:
             for batch in batches:
-                if known and (batch.words.languages_at() != known).any():
+                if known and (batch.words.by_language[1] != known).any():
                     notes.add(f"{knows}, so trust surprisal less where {source} leaves it.")
                 yield batch
         except OtherLanguage as error:

@@ -79,9 +79,7 @@ class Shares:
 
     def apart(self, words: Words) -> Words:
         """The sentences of `words`, as tokens again."""
-        offsets = np.searchsorted(self.word_of_token, words.offsets)
-        of_token = None if words.word_languages is None else words.languages_at(self.word_of_token)
-        return Words(self.tokens, offsets, words.languages, of_token)
+        return words.recut(self.tokens, self.word_of_token.searchsorted)
 
     def of(self, values: Floats, names: Sequence[str]) -> Floats:
         """Tokens × columns. A word's fixations are shared out, and anything else is repeated."""

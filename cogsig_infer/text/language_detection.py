@@ -8,16 +8,18 @@ another script counts as a sentence.
 import re
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogsig_infer.arrays import Column, Strings, from_list, string_buffers, to_list, to_numpy
 from cogsig_infer.errors import BadTexts, CogsigError
 from cogsig_infer.notes import Notes
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED, find_language, or_unlisted
 from cogsig_infer.text.lexicons import shipped_lexicon
-from cogsig_infer.words import Languages, Words, composed
+from cogsig_infer.words import Languages, Words, composed, offsets_of
 from cogsig_kernels import language_detection as kernels
 from cogsig_kernels.frequencies import LEVELS_PER_ZIPF
 from cogsig_kernels.jit import Bytes, Flags, Ints
@@ -107,13 +109,14 @@ class LanguageDetector:
         opens = None if rows is None else np.append(np.diff(rows, prepend=-1) > 0, True)
         documents = texts if opens is None else texts[opens]
         first = (self.given or or_unlisted(self.first)).partition(",")[0]
-        around = np.full((len(documents) - 1, 2), CODES.index(first), np.uint8)
+        around = np.array([[CODES.index(first)]], np.uint8)
         if self.document is None:
-            stops = np.minimum(documents[1:], documents[:-1] + OPENING_WORDS)
-            around[:, 0] = reader.detect(documents[:-1], stops, around, _LEAD_OF_DOCUMENT)
+            limits = OPENING_WORDS, 0, _LEAD_OF_DOCUMENT
+            around = reader.detect(documents[:-1], documents[1:], documents, around, limits)
         else:
-            around[:, 0] = self.document
-        languages = reader.within(edges, documents, around, PARAGRAPH_WORDS, self.document is None)
+            around = np.tile(np.array([self.document, around[0, 0]], np.uint8), (len(documents), 1))
+        limits = PARAGRAPH_WORDS, OPENING_WORDS * (self.document is None), _CLEAR_LEAD
+        languages = reader.detect(edges[:-1], edges[1:], documents, around, limits)
         if self.paragraph is not None:
             languages[:1, 0] = self.paragraph
         are_named, of_document = None, languages[:, 1]
@@ -155,31 +158,34 @@ class Paragraphs:
             if (bad := own & (sizes > np.where(of_document, 0, _MOST_QUOTED))).any():
                 raise BadTexts(np.unique(_owners(self.edges, texts)[bad]).tolist(), _NO_WORDS)
 
-    def numbers(self, sentences: Ints) -> Bytes:
-        """For the sentences at these offsets, each one's language, and then its paragraph's row."""
-        found = self.reader.within(sentences, self.edges, self.languages, OPENING_WORDS)
+    def numbers(self, firsts: Ints, stops: Ints) -> Bytes:
+        """For the sentences of these words, each one's language, and then its paragraph's row."""
+        found = self.reader.detect(firsts, stops, self.edges, self.languages)
         if self.are_named is not None:
-            is_named = self.are_named[_owners(sentences, self.edges)]
+            is_named = self.are_named[self.edges.searchsorted(firsts, "right") - 1]
             found[is_named, 0] = found[is_named, 1]
         return found
 
     def of_sentences(self, words: Words, numbers: Bytes | None = None) -> Words:
         """`words` with their languages. `numbers` are those of the sentences, if already known."""
-        numbers = self.numbers(words.offsets) if numbers is None else numbers
+        if numbers is None:
+            numbers = self.numbers(words.offsets[:-1], words.offsets[1:])
         runs, of_sentence = self.reader.runs(words.offsets), _NAMES.take(numbers[:, 0])
         if not len(runs) and self.are_named is None:
             return Words(words.text, words.offsets, of_sentence)
-        (firsts, stops, sentences), usual = runs.T.copy(), numbers[:, 0].repeat(words.lengths)
-        of_word, found = usual.copy(), self.reader.detect(firsts, stops, numbers[sentences])
-        for first, stop, language in zip(firsts, stops, found, strict=True):
-            of_word[first:stop] = language
-        if self.are_named is not None:  # In a word table, the name may change within a sentence.
-            sizes = np.diff(self.edges)
-            np.copyto(
-                of_word, self.languages[:, 0].repeat(sizes), where=self.are_named.repeat(sizes)
-            )
-        is_mixed = (of_word != usual).any()
-        return Words(words.text, words.offsets, of_sentence, _NAMES[of_word] if is_mixed else None)
+        firsts, stops = runs.T.copy()
+        # In a word table, the language that a column names may change within a sentence.
+        named_edges = stops if self.are_named is None else self.edges
+        edges = np.unique(np.concatenate([words.offsets, firsts, stops, named_edges]))
+        usual = numbers[_owners(edges, words.offsets), 0]
+        begun, ended = (at.searchsorted(edges[:-1], "right") for at in (firsts, stops))
+        of_runs, own = self.reader.detect(firsts, stops, words.offsets, numbers)[:, 0], usual.copy()
+        own[begun > ended] = of_runs[ended[begun > ended]]
+        if self.are_named is not None:
+            paragraphs = _owners(edges, self.edges)
+            np.copyto(own, self.languages[paragraphs, 0], where=self.are_named[paragraphs])
+        stretches = (edges, _NAMES.take(own)) if (own != usual).any() else None
+        return Words(words.text, words.offsets, of_sentence, stretches)
 
     def of_tokens(self, tokens: Words) -> Words:
         """With each sentence in its paragraph's language, which is enough to join them by."""
@@ -197,72 +203,69 @@ class _Reader:
 
     def __init__(self, words: Strings, given: str | None) -> None:
         self._words, self.given = words, given
-        self._is_settled = bool(given) and "," not in str(given)
-        if not self._is_settled:
-            self._text = self._prepared(words)
+        self._text: kernels.Text | None = None
+        if not given or "," in given:
+            buffers = string_buffers(words)
+            self._text = *buffers, *kernels.glance(*buffers, _tables().glance)
 
-    def within(
-        self, edges: Ints, outer: Ints, around: Bytes, most_words: int, are_whole: bool = True
-    ) -> Bytes:
-        """For each passage, its language and then the row of `around` that it falls back on.
-
-        The passages at `edges` lie within those at `outer`, which have a row of `around` each.
-        One that fills the words by which its outer passage was judged need not be read again.
-        """
-        if are_whole and len(edges) == len(outer) and (edges == outer).all():
-            return np.concatenate([around[:, :1], around], axis=1)
-        owners = _owners(edges, outer)
-        languages = around.take(owners, axis=0).take([0, *range(around.shape[1])], axis=1)
-        firsts, stops = edges[:-1], edges[1:]
-        ends = np.minimum(outer[owners + 1], firsts + OPENING_WORDS)
-        open_ = np.flatnonzero((firsts > outer[owners]) | (stops < ends) | (not are_whole))
-        firsts, stops = firsts[open_], np.minimum(stops, firsts + most_words)[open_]
-        languages[open_, 0] = self.detect(firsts, stops, languages[open_])
-        return languages
-
-    def detect(self, firsts: Ints, stops: Ints, around: Bytes, lead: int = _CLEAR_LEAD) -> Bytes:
-        if self._is_settled:
-            return around[:, 0]
-        found = self._in_kernel(firsts, stops, around, lead, _DOUBT)
-        if kernels.FITS_NONE in found.tobytes():
-            for at in np.flatnonzero(found == kernels.FITS_NONE):
-                found[at] = self._of_misfit(int(firsts[at]), int(stops[at]), around[at])
-        return found
-
-    def _in_kernel(self, firsts: Ints, stops: Ints, around: Bytes, lead: int, doubt: int) -> Bytes:
-        margins = _LEAD_AMONG_CHOSEN if self.given else lead, doubt
-        found = kernels.detect_languages(
-            firsts, stops, around, margins, self._text, _evidence()[0], _candidates(self.given)
+    def runs(self, sentences: Ints) -> Ints:
+        """As `find_runs`."""
+        return (
+            kernels.find_runs(self._text[2], sentences)
+            if self._text
+            else sentences[:0, None].repeat(2, 1)
         )
-        if kernels.NEEDS_COMPOSING in found[:1].tobytes():
-            self._text = self._prepared(_composed(self._words))
-            return self._in_kernel(firsts, stops, around, lead, doubt)
+
+    def detect(
+        self,
+        firsts: Ints,
+        stops: Ints,
+        outer: Ints,
+        around: Bytes,
+        limits: tuple[int, int, int] = (OPENING_WORDS, OPENING_WORDS, _CLEAR_LEAD),
+        doubt: int = _DOUBT,
+    ) -> Bytes:
+        """As `detect_languages`, with what that leaves open settled: misfits only if in `doubt`."""
+        if self._text is None:
+            return np.full(
+                (len(firsts), around.shape[1] + 1), CODES.index(str(self.given)), np.uint8
+            )
+        opening, outer_opening, lead = limits
+        lead = _LEAD_AMONG_CHOSEN if self.given else lead
+        found = kernels.detect_languages(
+            *(firsts, stops, outer, around),
+            (opening, outer_opening, lead, doubt),
+            *(self._text, _tables().evidence, _candidates(self.given)),
+        )
+        if kernels.NEEDS_COMPOSING in (listed := found.tobytes()):
+            at = np.flatnonzero(found[:, 0] == kernels.NEEDS_COMPOSING)
+            spans = zip(
+                firsts[at].tolist(), np.minimum(stops, firsts + opening)[at].tolist(), strict=True
+            )
+            passages = [self._words[first:stop] for first, stop in spans]
+            edges = offsets_of(np.array([*map(len, passages)]))
+            reader = _Reader(_composed(pa.concat_arrays(passages)), self.given)
+            found[at] = reader.detect(
+                edges[:-1], edges[1:], edges, found[at, 1:], (opening, 0, lead), doubt
+            )
+        if doubt and kernels.FITS_NONE in listed:
+            for at in np.flatnonzero(found[:, 0] == kernels.FITS_NONE):
+                span = int(firsts[at]), int(min(stops[at], firsts[at] + opening))
+                found[at, 0] = self._of_misfit(*span, found[at, 1:])
         return found
 
     def _of_misfit(self, first: int, stop: int, around: Bytes) -> int:
         """A passage that fits no language may mix several, list rare words, or be in `und`."""
-        firsts = np.arange(first, stop - _PIECE_WORDS + 1, _PIECE_WORDS)
-        if len(firsts) > 1:
-            arounds = np.tile(around, (len(firsts), 1))
-            found = self._in_kernel(firsts, firsts + _PIECE_WORDS, arounds, 0, doubt=0)
+        assert self._text is not None
+        if len(edges := np.arange(first, stop + 1, _PIECE_WORDS)) > 2:
+            limits = _PIECE_WORDS, 0, 0
+            found = self.detect(edges[:-1], edges[1:], edges, around[None], limits, doubt=0)[:, 0]
             fitting = found[(found != kernels.FITS_NONE) & (found != kernels.NO_LEXICON)]
             if len(fitting) > _LEAST_FITTING * len(found):
                 return int(np.bincount(fitting).argmax())
         lexicon = shipped_lexicon(CODES[around[0]]).table
-        is_listed = (
-            kernels.listed_share(first, stop, self._text, _evidence()[0], lexicon) >= _LEAST_LISTED
-        )
-        return int(around[0]) if is_listed else kernels.NO_LEXICON
-
-    def runs(self, sentences: Ints) -> Ints:
-        if self._is_settled:
-            return np.zeros((0, 3), np.int64)
-        return kernels.find_runs(self._text[2], sentences)
-
-    @staticmethod
-    def _prepared(words: Strings) -> kernels.Text:
-        offsets, data = string_buffers(words)
-        return offsets, data, kernels.scripts_of(offsets, data, script_of_point=_evidence()[1])
+        share = kernels.listed_share(first, stop, self._text, _tables().evidence, lexicon)
+        return int(around[0]) if share >= _LEAST_LISTED else kernels.NO_LEXICON
 
 
 def language_numbers(names: Column, source: str, notes: Notes) -> Bytes:
@@ -288,20 +291,25 @@ def _owners(edges: Ints, outer: Ints) -> Ints:
 
 def _composed(words: Strings) -> Strings:
     """With accents in one character with their letter, and without those that cannot be."""
-    distinct = words.dictionary_encode()
-    cleaned = [DECOMPOSED.sub("", composed(word)) for word in to_list(distinct.dictionary)]
-    return from_list(cleaned).take(distinct.indices)
+    is_marked = pc.match_substring_regex(words, DECOMPOSED.pattern)
+    cleaned = [DECOMPOSED.sub("", composed(word)) for word in to_list(words.filter(is_marked))]
+    return cast(Strings, pc.replace_with_mask(words, is_marked, from_list(cleaned)))
 
 
 @cache
 def _candidates(given: str | None) -> Bytes:
     """Scripts × languages, as `detect_languages` takes them."""
-    return _evidence()[2] * np.isin(CODES, given.split(",") if given else CODES)
+    return _tables().written * np.isin(CODES, given.split(",") if given else CODES)
+
+
+class _Tables(NamedTuple):
+    evidence: kernels.Evidence
+    glance: tuple[Bytes, kernels.Telltales]
+    written: Bytes
 
 
 @cache
-def _evidence() -> tuple[kernels.Evidence, Bytes, Bytes]:
-    """Also each code point's script, and for each script the languages that are written in it."""
+def _tables() -> _Tables:
     with np.load(EVIDENCE) as arrays:
         evidence = arrays["readings"], arrays["starts"], arrays["entries"], arrays["usual"]
-        return evidence, arrays["scripts"], arrays["written"]
+        return _Tables(evidence, (arrays["scripts"], arrays["telltales"]), arrays["written"])

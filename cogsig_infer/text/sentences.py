@@ -1,6 +1,6 @@
 """Find the words of some texts, then their languages, and by those their sentences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -58,7 +58,10 @@ def find_sentences(
     for stop in () if text.isascii() else filter(text.__contains__, _STOPS):
         kinds[points == ord(stop)] = kind.STOP
 
-    def cut_at(cuts: Flags) -> Sentences:
+    def cut() -> tuple[Strings, Ints, Ints, Bytes, Flags]:
+        cuts = np.zeros(len(points), np.bool_)
+        if scripts is not None:
+            cuts = find_cuts(points, kinds, scripts, runs.word_starts if runs else cuts, origins)
         word_offsets, word_data, starts, ends, breaks, unspaced = splitting.split_words(
             points,
             kinds,
@@ -71,53 +74,53 @@ def find_sentences(
         if len(markers):
             after = np.searchsorted(starts, markers[markers <= starts.max(initial=0)])
             breaks[after] = np.maximum(breaks[after], splitting.NEW_SENTENCE)
-        words, of_texts = from_buffers(word_offsets, word_data), starts.searchsorted(origins)
-        paragraphs = detector.of_paragraphs(
-            words, of_texts, _edges(breaks >= splitting.NEW_PARAGRAPH)
-        )
-        if not in_words:
-            paragraphs.refuse_undivided(of_texts)
-        sentences = _in_sentences(words, breaks, (points, kinds, starts, ends), paragraphs)
-        _refuse_endless(sentences, of_texts)
-        return Sentences(sentences, starts, ends, breaks, unspaced, kinds, paragraphs)
+        return from_buffers(word_offsets, word_data), starts, ends, breaks, unspaced
 
-    if in_words or (text.isascii() and "--" not in text):
-        return cut_at(np.zeros(len(points), np.bool_))
-    scripts = SCRIPTS[points]
-    scripts *= scripts != kind.HANGUL  # Korean has spaces.
-    if not (runs := HanRuns.of(points, scripts, origins)):
-        return cut_at(find_cuts(points, kinds, scripts, np.zeros(len(points), np.bool_), origins))
+    scripts = runs = None
+    if not (in_words or (text.isascii() and "--" not in text)):
+        scripts = SCRIPTS[points]
+        scripts *= scripts != kind.HANGUL  # Korean has spaces.
+        if scripts.any():
+            runs = HanRuns(points, scripts, origins, are_japanese=detector.given == "ja")
+    text_of_words, starts, ends, breaks, unspaced = cut()
+    of_texts, edges = starts.searchsorted(origins), _edges(breaks >= splitting.NEW_PARAGRAPH)
+    paragraphs = detector.of_paragraphs(text_of_words, of_texts, edges)
+    if not in_words:
+        paragraphs.refuse_undivided(of_texts)
+    words = _in_sentences(text_of_words, breaks, (points, kinds, starts, ends), paragraphs)
+    _refuse_endless(words, of_texts)
     # Which lexicon divides Han characters depends on their language, which is known only once they
-    # have been divided. The first guess is nearly always right.
-    guessed = runs.likely_japanese() | (detector.given == "ja")
-    found = cut_at(find_cuts(points, kinds, scripts, runs.word_starts(guessed), origins))
-    rows = found.starts.searchsorted(runs.firsts, "right") - 1
-    japanese = runs.has_kana | (found.words.languages_at(rows) == "ja")
-    if (japanese == guessed).all():
-        return found
-    return cut_at(find_cuts(points, kinds, scripts, runs.word_starts(japanese), origins))
+    # have been divided. Where the first guess was wrong, the words change but not the sentences.
+    if runs and runs.mend(starts[words.offsets[:-1]], words.languages == "ja"):
+        earlier = np.append(starts, len(points))
+        text_of_words, starts, ends, breaks, unspaced = cut()
+        words = words.recut(text_of_words, lambda rows: starts.searchsorted(earlier[rows]))
+        paragraphs = replace(paragraphs, edges=starts.searchsorted(earlier[edges]))
+    return Sentences(words, starts, ends, breaks, unspaced, kinds, paragraphs)
 
 
 def _in_sentences(
     text: Strings, breaks: Bytes, spans: splitting.Spans, paragraphs: Paragraphs
 ) -> Words:
-    """A stop ends a sentence if it does so in the languages of its paragraph and of both sides."""
+    """Stops are judged by their paragraph's rules, and then by those of the sentences they make."""
 
-    def decide(gaps: Ints, languages: Bytes) -> None:
-        if len(gaps):
-            special = _special_words(frozenset(languages.tobytes()))
-            opens[gaps] &= splitting.end_sentences(gaps, languages, spans, special=special)
+    def judge(gaps: Ints, languages: Bytes) -> None:
+        special = _special_words(frozenset(languages.tobytes()))
+        opens[gaps] &= splitting.end_sentences(gaps, languages, spans, special)
 
-    opens, gaps = breaks > 0, (breaks == splitting.AFTER_STOP).nonzero()[0]
-    if len(gaps):
-        decide(gaps, paragraphs.languages[paragraphs.edges.searchsorted(gaps, "right") - 1, 0])
-    numbers = paragraphs.numbers(edges := _edges(opens))
+    opens = breaks > 0
+    if len(gaps := (breaks == splitting.AFTER_STOP).nonzero()[0]):
+        own = paragraphs.languages[paragraphs.edges.searchsorted(gaps, "right") - 1, :1]
+        judge(gaps, own.repeat(2, axis=1))
+    edges = _edges(opens)
+    numbers = paragraphs.numbers(edges[:-1], edges[1:])
     if len(gaps) and len(others := (numbers[:, 0] != numbers[:, 1]).nonzero()[0]):
-        for side in (others, others[others < len(numbers) - 1] + 1):
-            doubtful = breaks[edges[side]] == splitting.AFTER_STOP
-            decide(edges[side][doubtful], numbers[others[: len(side)], 0][doubtful])
-        if not opens[edges[:-1]].all():
-            numbers = paragraphs.numbers(edges := _edges(opens))
+        for sides in (edges[others], edges[others + 1]):
+            is_open = np.isin(sides, gaps)
+            judge(sides[is_open], numbers[others[is_open], :2].copy())
+        if not (stays := opens[edges[:-1]]).all():
+            edges, numbers, at = _edges(opens), numbers[stays], np.cumsum(stays)[~stays] - 1
+            numbers[at] = paragraphs.numbers(edges[at], edges[at + 1])
     return paragraphs.of_sentences(Words(text, edges), numbers)
 
 

@@ -1,8 +1,9 @@
 """Detect a passage's language from its words: naive Bayes over each language's commonest ones.
 
 A passage is a document, a paragraph or a sentence. Its script narrows the choice, and its words are
-read only until they settle it. Scores are in levels (`LEVELS_PER_ZIPF`), above what an unlisted
-word would score.
+scored only until they settle it. Most passages need no scores: their telltale words, which are
+common in one language alone, show that they are in the language around them. Scores are in levels
+(`LEVELS_PER_ZIPF`), above what an unlisted word would score.
 """
 
 import numpy as np
@@ -16,8 +17,10 @@ Units = NDArray[np.uint32]
 Evidence = tuple[Units, Units, Units, Floats]
 """What each character is read as; where each bucket's entries start; the entries, each a key's low
 16 bits, a language and a score; and the mean score of each language's own words."""
-Text = tuple[Ints32, Bytes, Bytes]
-"""The words' offsets, their UTF-8, and the script of each."""
+Text = tuple[Ints32, Bytes, Bytes, Bytes]
+"""The words' offsets and UTF-8, and what `glance` gives."""
+Telltales = NDArray[np.uint16]
+"""By a word's `outline`: its fingerprint in the high byte, and its language in the low."""
 BREAK, SILENT, SPOILS, DECOMPOSED = range(4)
 """Readings that are no letter. A word with a character that `SPOILS` it says nothing."""
 ALONE = 1 << 16
@@ -27,39 +30,59 @@ NO_SCRIPT, NO_LEXICON = 0, 0
 FITS_NONE, NEEDS_COMPOSING = 254, 255
 """What is found in place of a language, where the caller must look further."""
 FEWEST_IN_RUN = 3
+TELLTALE_BITS = 18
 
+_WORDS_PER_TELLTALE, _TELLTALE_ODDS = 16, 3
+"""A passage needs a telltale for each so many words, and this many for each of another language."""
 _PLAIN_LEAD = 3 * LEVELS_PER_ZIPF
 """Once the language around a passage leads by this much, no more of its words are read."""
 _LEAST_FIT = 0.6
 """A passage fits a language if it scores this share of the usual score, less some doubt."""
-_GLANCE, _WORDS_PER_EXTRA, _MOST_READ = 4, 64, 400
+_ROUND, _WORDS_PER_EXTRA, _MOST_READ = 4, 64, 400
 """Words are read a few at a time, and more at a time from a long passage, up to the last number."""
 _LONGEST_WORD = 40
 
 
 @kernel
-def scripts_of(offsets: Ints32, data: Bytes, script_of_point: Bytes) -> Bytes:
-    """The script of each word's first letter."""
-    scripts = np.empty(len(offsets) - 1, np.uint8)
+def glance(offsets: Ints32, data: Bytes, tables: tuple[Bytes, Telltales]) -> tuple[Bytes, Bytes]:
+    """For each word, the script of its first letter, and the language that it tells of or 0."""
+    script_of_point, telltales = tables
+    scripts, told = np.zeros(len(offsets) - 1, np.uint8), np.zeros(len(offsets) - 1, np.uint8)
     for word in range(len(scripts)):
-        at, script = int(offsets[word]), NO_SCRIPT
-        while script == NO_SCRIPT and at < offsets[word + 1]:
+        at, stop, script = int(offsets[word]), int(offsets[word + 1]), NO_SCRIPT
+        if at < stop:
+            slot, fingerprint = outline(data, at, stop)
+            told[word] = (telltales[slot] & 0xFF) * (telltales[slot] >> 8 == fingerprint)
+        while script == NO_SCRIPT and at < stop:
             point, at = _decode(data, at)
             script = script_of_point[point]
         scripts[word] = script
-    return scripts
+    return scripts, told
+
+
+@inlined
+def outline(data: Bytes, first: int, stop: int) -> tuple[np.uint64, np.uint64]:
+    """A slot and a fingerprint, from a word's length and six of its bytes.
+
+    A loop over all of them would take several times as long, as its end cannot be predicted.
+    """
+    last, middle, key = stop - 1, (first + stop - 1) >> 1, extend(EMPTY_HASH, stop - first)
+    for at in (np.int64(first), middle, max(last - 1, first)):
+        key = extend(key, int(data[np.uint64(at)]) << 8 | int(data[np.uint64(min(at + 1, last))]))
+    key = scrambled(key)
+    return key >> np.uint64(64 - TELLTALE_BITS), key & np.uint64(0xFF)
 
 
 @kernel
 def find_runs(scripts: Bytes, sentences: Ints) -> Ints:
-    """The first word, the stop and the sentence of each run in another script than its sentence's.
+    """The first word and the stop of each run in another script than its sentence's.
 
     A word without letters, such as a number, neither ends a run nor counts towards one.
     """
-    runs, count = np.empty((len(scripts) // FEWEST_IN_RUN, 3), np.int64), 0
+    runs, count = np.empty((len(scripts) // FEWEST_IN_RUN, 2), np.int64), 0
     for sentence in range(len(sentences) - 1):
         at, stop = sentences[sentence], sentences[sentence + 1]
-        own, is_mixed = _main_script(scripts[at:stop])
+        own, is_mixed = _main_script(scripts, at, stop)
         while is_mixed and at < stop:
             first, last, script, size = at, at, scripts[at], 0
             while at < stop and (scripts[at] == script or scripts[at] == NO_SCRIPT):
@@ -67,7 +90,7 @@ def find_runs(scripts: Bytes, sentences: Ints) -> Ints:
                     last, size = at, size + 1
                 at += 1
             if size >= FEWEST_IN_RUN and script != own and script != NO_SCRIPT:
-                runs[count, 0], runs[count, 1], runs[count, 2] = first, last + 1, sentence
+                runs[count, 0], runs[count, 1] = first, last + 1
                 count += 1
     return runs[:count]
 
@@ -76,51 +99,48 @@ def find_runs(scripts: Bytes, sentences: Ints) -> Ints:
 def detect_languages(
     firsts: Ints,
     stops: Ints,
+    outer: Ints,
     around: Bytes,
-    margins: tuple[int, int],
+    limits: tuple[int, int, int, int],
     text: Text,
     evidence: Evidence,
     candidates: Bytes,
 ) -> Bytes:
-    """The language of each passage, which holds the words from its first up to its stop.
+    """For each passage, its language, and then the languages around it, the nearest first.
 
-    A passage's row of `around` has the languages that it falls back on, the nearest first. It gets
-    the first of them that is written in its script, unless another has a clear lead over that.
-    `margins` are that lead, and the doubt that its fit is given.
-    `candidates` has, for each script, the score that each language starts with; 0 rules it out.
+    Args:
+        firsts: Each passage's first word, in rising order.
+        stops: Where its words stop.
+        outer: The offsets of the passages that hold these.
+        around: A row of languages for each of those. A passage gets the first that is written in
+            its script, unless another has a clear lead over that.
+        limits: How many of a passage's first words count; how many of the outer one's did, or 0 if
+            it was not judged by these words; the clear lead; and the doubt that a fit is given.
+        text: All words.
+        evidence: What they are scored by.
+        candidates: For each script, the score that each language starts with; 0 rules it out.
     """
-    (clear_lead, doubt), scripts, usual = margins, text[2], evidence[3]
-    found, scores = np.empty(len(firsts), np.uint8), np.empty(len(usual), np.int64)
-    keys = np.empty(_LONGEST_WORD, np.uint64)
+    (opening, outer_opening, clear_lead, doubt), (_, _, scripts, told) = limits, text
+    found, owner = np.empty((len(firsts), around.shape[1] + 1), np.uint8), 0
+    scores, keys = np.empty(candidates.shape[1], np.int64), np.empty(_LONGEST_WORD, np.uint64)
     for passage in range(len(firsts)):
         first, stop = firsts[passage], stops[passage]
-        script, _ = _main_script(scripts[first:stop])
-        allowed, assumed = candidates[script], -1
-        for language in around[passage, ::-1]:
-            assumed = int(language) if allowed[language] else assumed
-        scores[:] = allowed
-        best, units, read = assumed, 0, 0
-        # Each round takes words from all over the passage, so its opening cannot decide alone.
-        step = max((stop - first) // (_GLANCE + (stop - first) // _WORDS_PER_EXTRA), 1)
-        for start in range(first, min(first + step, stop)):
-            for word in range(start, stop, step):
-                count = _keys(text, word, evidence[0], keys) if scripts[word] == script else 0
-                if count < 0:
-                    found[:] = NEEDS_COMPOSING
-                    return found
-                _score(keys[:count], evidence, scores)
-                units, read = units + count, read + 1
-            best, lead = _leader(scores, allowed, assumed, usual, units)
-            best = best if lead >= clear_lead or assumed < 0 else assumed
-            fits = best < 0 or scores[best] >= _LEAST_FIT * float(usual[best]) * units - doubt
-            if (lead <= -_PLAIN_LEAD and fits) or read >= _MOST_READ:
-                break
-        if best < 0 or not units:
-            found[passage] = around[passage, 0]
-        elif fits or not allowed[NO_LEXICON]:
-            found[passage] = best
-        else:
-            found[passage] = FITS_NONE
+        while owner < len(around) - 1 and outer[owner + 1] <= first:
+            owner += 1
+        for level in range(found.shape[1]):
+            found[passage, level] = around[owner, max(level - 1, 0)]
+        is_outer = first == outer[owner] and stop >= min(outer[owner + 1], first + outer_opening)
+        stop = min(stop, first + opening)
+        if (is_outer and outer_opening) or _is_told(told, first, stop, around[owner, 0]):
+            continue
+        script, _ = _main_script(scripts, first, stop)
+        assumed = -1
+        for level in range(around.shape[1] - 1, -1, -1):
+            if candidates[script, around[owner, level]]:
+                assumed = int(around[owner, level])
+        choice = assumed, script, clear_lead, doubt
+        best = _judge(first, stop, choice, text, evidence, candidates[script], scores, keys)
+        found[passage, 0] = best if best >= 0 else around[owner, 0]
     return found
 
 
@@ -129,27 +149,74 @@ def listed_share(first: int, stop: int, text: Text, evidence: Evidence, lexicon:
     """The share of a passage's words, or of a sample of them, that a lexicon lists."""
     keys, listed, units = np.empty(_LONGEST_WORD, np.uint64), 0, 0
     for word in range(first, stop, (stop - first) // _MOST_READ + 1):
-        for key in keys[: max(_keys(text, word, evidence[0], keys), 0)]:
+        count = _keys(text[1], int(text[0][word]), int(text[0][word + 1]), evidence[0], keys)
+        for key in keys[: max(count, 0)]:
             listed, units = listed + (level_of(key, lexicon) > 0), units + 1
     return listed / max(units, 1)
 
 
 @inlined
-def _main_script(scripts: Bytes) -> tuple[int, bool]:
-    """The script of the most words, or in a tie of the first of them; and if there are others."""
-    seen = 0
-    for script in scripts:
-        seen |= 1 << int(script)
-    seen &= ~(1 << NO_SCRIPT)
-    main, most, is_mixed = NO_SCRIPT, 0, seen & (seen - 1) != 0
-    for script in scripts:
-        if seen >> int(script) & 1:
-            seen ^= 1 << int(script)
-            count = int((scripts == script).sum()) if is_mixed else 1
-            if count > most:
-                main, most = int(script), count
-        if not seen:
+def _is_told(told: Bytes, first: int, stop: int, language: int) -> bool:
+    own = others = 0
+    for word in range(np.uint64(first), np.uint64(stop)):
+        own, others = own + int(told[word] == language), others + int(told[word] != 0)
+    enough = 1 + (stop - first) // _WORDS_PER_TELLTALE + _TELLTALE_ODDS * (others - own)
+    return bool(language != NO_LEXICON and own >= enough)
+
+
+@inlined
+def _judge(
+    first: int,
+    stop: int,
+    choice: tuple[int, int, int, int],
+    text: Text,
+    evidence: Evidence,
+    allowed: Bytes,
+    scores: Ints,
+    keys: Hashes,
+) -> int:
+    """A passage's language by the scores of its words in one script; -1 if they tell nothing."""
+    (assumed, script, clear_lead, doubt), (offsets, data, scripts, _) = choice, text
+    readings, buckets, entries, usual = evidence
+    for language in range(len(scores)):
+        scores[language] = allowed[language]
+    best, fits, units, read = assumed, True, 0, 0
+    # Each round takes words from all over the passage, so its opening cannot decide alone.
+    step = max((stop - first) // (_ROUND + (stop - first) // _WORDS_PER_EXTRA), 1)
+    for start in range(first, min(first + step, stop)):
+        for word in range(start, stop, step):
+            end = offsets[word + 1] if scripts[word] == script else offsets[word]
+            count = _keys(data, int(offsets[word]), int(end), readings, keys)
+            if count < 0:
+                return NEEDS_COMPOSING
+            for unit in range(count):
+                _score(keys[unit], buckets, entries, scores)
+            units, read = units + count, read + 1
+        best, lead = _leader(scores, allowed, assumed, usual, units)
+        best = best if lead >= clear_lead or assumed < 0 else assumed
+        fits = best < 0 or scores[best] >= _LEAST_FIT * float(usual[best]) * units - doubt
+        if (lead <= -_PLAIN_LEAD and fits and units) or read >= _MOST_READ:
             break
+    if not units:
+        return -1
+    return best if fits or not allowed[NO_LEXICON] else FITS_NONE
+
+
+@inlined
+def _main_script(scripts: Bytes, first: int, stop: int) -> tuple[int, bool]:
+    """The script of the most words, and whether there are others. Latin loses a tie."""
+    main, is_mixed = NO_SCRIPT, False
+    for word in range(first, stop):
+        script = int(scripts[word])
+        is_mixed |= (script != main) & (script != NO_SCRIPT) & (main != NO_SCRIPT)
+        main = max(main, script)
+    most = 0
+    for script in range(main if is_mixed else NO_SCRIPT, NO_SCRIPT, -1):
+        count = 0
+        for word in range(first, stop):
+            count += int(scripts[word]) == script
+        if count > most:
+            main, most = script, count
     return main, is_mixed
 
 
@@ -170,10 +237,8 @@ def _leader(
 
 
 @inlined
-def _keys(text: Text, word: int, readings: Units, keys: Hashes) -> int:
+def _keys(data: Bytes, at: int, stop: int, readings: Units, keys: Hashes) -> int:
     """Hash a word's runs of letters into `keys`, and count them; -1 if it is `DECOMPOSED`."""
-    offsets, data, _ = text
-    at, stop = int(offsets[word]), int(offsets[word + 1])
     count, key, letters = 0, EMPTY_HASH, 0
     while at < stop and count < len(keys) - 2:
         point, at = _decode(data, at)
@@ -209,11 +274,9 @@ def _decode(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @inlined
-def _score(keys: Hashes, evidence: Evidence, scores: Ints) -> None:
-    _, starts, entries, _ = evidence
-    for key in keys:
-        bucket, fingerprint = bucket_of(key, len(starts) - 1), np.int64(key & np.uint64(0xFFFF))
-        for row in range(starts[bucket], starts[bucket + 1]):
-            entry = int(entries[row])
-            if entry >> 16 == fingerprint:
-                scores[entry >> 8 & 0xFF] += entry & 0xFF
+def _score(key: np.uint64, buckets: Units, entries: Units, scores: Ints) -> None:
+    bucket, fingerprint = bucket_of(key, len(buckets) - 1), np.int64(key & np.uint64(0xFFFF))
+    for row in range(buckets[bucket], buckets[bucket + 1]):
+        entry = int(entries[row])
+        # Without a branch, which the processor would often mispredict.
+        scores[entry >> 8 & 0xFF] += (entry & 0xFF) * (entry >> 16 == fingerprint)

@@ -18,6 +18,8 @@ TITLE, ABBREVIATION, BEFORE_ORDINAL, AFTER_ORDINAL, OPENER, HAS_ORDINALS, SEMICO
 facts about the language itself, so they are stored as roles of the empty word."""
 Spans = tuple[CodePoints, Bytes, Ints, Ints]
 """A text's characters and their kinds, and where each of its words starts and ends."""
+Rules = tuple[int, int, KeyIndex]
+"""The numbers of two languages, and the words that have a role in them."""
 _CR, _LF, _HASH, _BRACKET, _OPEN_QUOTE, _CLOSE_QUOTE, _SEMICOLON, _WIDE_SPACE = map(
     ord, "\r\n#)«»;\u3000"
 )
@@ -101,13 +103,15 @@ def split_words(
 
 @kernel
 def end_sentences(words: Ints, languages: Bytes, spans: Spans, special: KeyIndex) -> Flags:
-    """For some words that come `AFTER_STOP`, whether they open a sentence in the given languages.
+    """For some words that come `AFTER_STOP`, whether they open a sentence.
 
-    `special` holds the `word_key` of each word that has a role in one of those.
+    Each has a row of two `languages`, whose rules both apply. `special` holds the `word_key` of
+    each word that has a role in one of those.
     """
     opens = np.empty(len(words), np.bool_)
     for at in range(len(words)):
-        opens[at] = _opens_sentence(words[at], int(languages[at]), spans, special)
+        rules = int(languages[at, 0]), int(languages[at, 1]), special
+        opens[at] = _opens_sentence(words[at], spans, rules)
     return opens
 
 
@@ -167,15 +171,14 @@ def _is_lone_closer(points: CodePoints, start: int, stop: int) -> bool:
 
 
 @inlined
-def _opens_sentence(word: int, language: int, spans: Spans, special: KeyIndex) -> bool:
+def _opens_sentence(word: int, spans: Spans, rules: Rules) -> bool:
     points, kinds, starts, ends = spans
     previous = word - 1
     while previous > 0 and _is_lone_closer(points, starts[previous], ends[previous]):
         previous -= 1
     first, closed, start, stop = starts[previous], ends[word - 1], starts[word], ends[word]
     last = _before_closers(points, kinds, first, closed)
-    asks = word_key(points, 0, 0, language, SEMICOLON_ASKS)
-    if points[last - 1] == _SEMICOLON and not _holds(special, asks):
+    if points[last - 1] == _SEMICOLON and not _plays(SEMICOLON_ASKS, points, 0, 0, rules):
         return False
     while start < stop - 1 and kind.INVISIBLE <= kinds[start] <= kind.OPENER:
         start += 1
@@ -209,23 +212,18 @@ def _opens_sentence(word: int, language: int, spans: Spans, special: KeyIndex) -
         # An initial before a nickname follows a name, unlike the `I` in: So was I. "Go."
         is_quoted = start > starts[word] and kinds[start - 1] == kind.QUOTE
         speaks = is_quoted and not dotted and earlier < gap and kinds[earlier] == kind.LOWER
-        opener = word_key(points, start, end, language, OPENER)
-        return bool(is_capital and (speaks or _holds(special, opener)))
-    has_ordinals = _holds(special, word_key(points, 0, 0, language, HAS_ORDINALS))
-    if size and (kinds[stem] == kind.DIGIT or (is_roman and has_ordinals)):
+        return bool(is_capital and (speaks or _plays(OPENER, points, start, end, rules)))
+    if size and (kinds[stem] == kind.DIGIT or is_roman):
         if not is_capital:
-            return not has_ordinals
-        month = word_key(points, start, end, language, AFTER_ORDINAL)
-        article = word_key(points, earlier, gap, language, BEFORE_ORDINAL)
+            return not _plays(HAS_ORDINALS, points, 0, 0, rules)
+        if size <= 2 and _plays(AFTER_ORDINAL, points, start, end, rules):
+            return False
         # A year is no ordinal, and neither is the end of `3,5`.
         is_short = (is_roman or size <= 3) and before not in (kind.PERIOD, kind.COMMA)
-        return not (
-            (size <= 2 and _holds(special, month)) or (is_short and _holds(special, article))
-        )
-    if _holds(special, word_key(points, stem, last - 1, language, TITLE)):
+        return not (is_short and _plays(BEFORE_ORDINAL, points, earlier, gap, rules))
+    if _plays(TITLE, points, stem, last - 1, rules):
         return False
-    key = word_key(points, stem, last - 1, language, ABBREVIATION)
-    return bool(is_capital or not _holds(special, key))
+    return bool(is_capital or not _plays(ABBREVIATION, points, stem, last - 1, rules))
 
 
 @inlined
@@ -246,5 +244,10 @@ def _before_closers(points: CodePoints, kinds: Bytes, first: int, last: int) -> 
 
 
 @inlined
-def _holds(index: KeyIndex, key: np.uint64) -> bool:
-    return row_of(key, index) < len(index[1])
+def _plays(role: int, points: CodePoints, first: int, stop: int, rules: Rules) -> bool:
+    """Whether a word has a role in either language."""
+    one, other, special = rules
+    unlisted = len(special[1])
+    if row_of(word_key(points, first, stop, one, role), special) < unlisted:
+        return True
+    return other != one and row_of(word_key(points, first, stop, other, role), special) < unlisted
