@@ -10,7 +10,7 @@ import wordfreq
 from build_lexicons import bucketed, respelling_of
 
 from cogsig_infer.text.characters import SCRIPTS
-from cogsig_infer.text.language_detection import CODES, DECOMPOSED, EVIDENCE, UNDIVIDED
+from cogsig_infer.text.language_evidence import CODES, DECOMPOSED, EVIDENCE, UNDIVIDED
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_kernels import characters as kind
 from cogsig_kernels import language_detection as kernel

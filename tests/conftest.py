@@ -138,3 +138,10 @@ def browser_page(browser):
     yield page
     context.close()
     assert not errors
+
+
+@pytest.fixture
+def streaming_at_once(monkeypatch):
+    """Running text is passed on block by block, without waiting until its language is certain."""
+    for name in ("_OPENING_CHARACTERS", "OPENING_WORDS", "PARAGRAPH_WORDS"):
+        monkeypatch.setattr(f"cogsig_infer.text.splitting.{name}", 0)

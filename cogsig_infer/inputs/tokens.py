@@ -149,7 +149,7 @@ class Joining:
         )
         run = np.arange(words.sentence_count)
         if "sentence_id" not in part.roles:
-            words, run = in_sentences(words, shares, paragraphs.reader.given)
+            words, run = in_sentences(words, shares, paragraphs.evidence.given)
         return _with_words(part, words, shares, run, notes)
 
 

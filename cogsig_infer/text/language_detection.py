@@ -5,50 +5,34 @@ else in its document's; else in the model's first. For this, a run of three or m
 another script counts as a sentence.
 """
 
-import re
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cogsig_infer.arrays import Column, Strings, from_list, string_buffers, to_list, to_numpy
+from cogsig_infer.arrays import Column, Strings, to_list, to_numpy
 from cogsig_infer.errors import BadTexts, CogsigError
 from cogsig_infer.notes import Notes
+from cogsig_infer.text.language_evidence import CODES, UNDIVIDED, Evidence, Proof
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED, find_language, or_unlisted
-from cogsig_infer.text.lexicons import shipped_lexicon
-from cogsig_infer.words import Languages, Words, composed, offsets_of
-from cogsig_kernels import language_detection as kernels
-from cogsig_kernels.frequencies import LEVELS_PER_ZIPF
+from cogsig_infer.words import Languages, Words
 from cogsig_kernels.jit import Bytes, Flags, Ints
-from cogsig_models import LEXICONS
 
-UNDIVIDED = "---"
-"""Stands for any language with neither spaces between its words nor a lexicon."""
-CODES = (*LANGUAGES, UNDIVIDED)
-"""Kernels number the languages in this order, which is that of the shipped evidence."""
-EVIDENCE = LEXICONS / "language_detection.npz"
-DECOMPOSED = re.compile("[\u0300-\u036f\u1100-\u11ff\u3099\u309a]")
-"""Accents, Korean letters and Japanese voicing marks that belong in one character with another."""
 OPENING_WORDS, PARAGRAPH_WORDS = 10_000, 200
-"""A document's language, and a paragraph's, are those of so many of its first words."""
+"""So many of its first words decide a document's language, and a paragraph's or sentence's."""
 UNKNOWN = 255
 """In place of a language's number, where the user has named none."""
 
-_LEAD_OF_DOCUMENT, _CLEAR_LEAD, _LEAD_AMONG_CHOSEN = (n * LEVELS_PER_ZIPF for n in (5, 6, 3))
-"""A lead of 5 means that the words are 10^5 times as likely in another language. A document's own
-words are better evidence against the model's first language than a sentence's are against its
-neighbours'. Among a few languages that the user chose, one seldom leads by chance."""
-_DOUBT = 13 * LEVELS_PER_ZIPF
-"""By how much a passage may fall short of fitting a language, as a short one does by chance."""
-_PIECE_WORDS, _LEAST_FITTING = 12, 0.5
-"""Where languages mix, this share of pieces of so many words still fit one, with no doubt."""
-_LEAST_LISTED = 0.8
-"""A list of a language's rare words fits it badly, yet its lexicon holds this share of them."""
+_OF_DOCUMENT = Proof(OPENING_WORDS, lead=5)
+_OF_FIELD = Proof(OPENING_WORDS, lead=6, outer_opening=OPENING_WORDS)
+"""With a lead of 4, over 0.2% of the sentences of English novels would leave English."""
+_OF_PARAGRAPH = _OF_FIELD._replace(opening=PARAGRAPH_WORDS)
+_OF_LATER_PARAGRAPH = _OF_PARAGRAPH._replace(outer_opening=0)
+_OF_SENTENCE = _OF_PARAGRAPH._replace(outer_opening=PARAGRAPH_WORDS)
+_OWN, _DOCUMENT = 0, -2
+"""Places in a passage's row of languages, which runs from its own to the model's first."""
 _MOST_QUOTED = 50
-"""A paragraph of more words than this, in a script such as Thai, is no mere quotation."""
+"""A sentence of more words than this, in a script such as Thai, is no mere quotation."""
 _NO_WORDS = (
     "this is in a script without spaces between words, such as Thai or Khmer, and cogsig has no "
     "lexicon to divide it with. Leave it out, or give it as a table with one word a row."
@@ -90,7 +74,7 @@ class LanguageDetector:
     def of_document(self, words: Strings) -> str:
         """The main language of words that are all one document."""
         opening = words[:OPENING_WORDS]
-        return str(_NAMES[self.of_paragraphs(opening, _whole(opening)).languages[0, 0]])
+        return str(_NAMES[self.of_paragraphs(opening, _whole(opening)).languages[0, _OWN]])
 
     def of_words(self, words: Words) -> Words:
         """Sentences that are all one document, with their languages."""
@@ -104,168 +88,104 @@ class LanguageDetector:
             texts: Their offsets among the words.
             edges: Those of the paragraphs, which include the texts'. By default, the texts'.
         """
-        edges, reader = texts if edges is None else edges, _Reader(words, self.given)
-        rows = self.document_of_text
-        opens = None if rows is None else np.append(np.diff(rows, prepend=-1) > 0, True)
-        documents = texts if opens is None else texts[opens]
-        first = (self.given or or_unlisted(self.first)).partition(",")[0]
-        around = np.array([[CODES.index(first)]], np.uint8)
+        evidence, (outer, around) = Evidence(words, self.given), self._documents(texts)
         if self.document is None:
-            limits = OPENING_WORDS, 0, _LEAD_OF_DOCUMENT
-            around = reader.detect(documents[:-1], documents[1:], documents, around, limits)
-        else:
-            around = np.tile(np.array([self.document, around[0, 0]], np.uint8), (len(documents), 1))
-        limits = PARAGRAPH_WORDS, OPENING_WORDS * (self.document is None), _CLEAR_LEAD
-        languages = reader.detect(edges[:-1], edges[1:], documents, around, limits)
+            around = evidence.judge(outer[:-1], outer[1:], outer, around, _OF_DOCUMENT)
+        if self.document_of_text is not None and edges is not None:  # Fields with paragraphs.
+            outer, around = texts, evidence.judge(texts[:-1], texts[1:], outer, around, _OF_FIELD)
+        edges = texts if edges is None else edges
+        proof = _OF_PARAGRAPH if self.document is None else _OF_LATER_PARAGRAPH
+        languages = evidence.judge(edges[:-1], edges[1:], outer, around, proof)
         if self.paragraph is not None:
-            languages[:1, 0] = self.paragraph
-        are_named, of_document = None, languages[:, 1]
+            languages[:1, _OWN] = self.paragraph
+        are_named, of_document = None, languages[:, _DOCUMENT]
         if self.language_of_text is not None:
-            named = self.language_of_text[_owners(edges, texts)]
-            np.copyto(languages[:, 0], named, where=(are_named := named != UNKNOWN))
+            are_named = (named := self.language_of_text[_owners(edges[:-1], texts)]) != UNKNOWN
+            languages[are_named, _OWN] = named[are_named]
             of_document = np.where(are_named, named, of_document)
         if self.only:
             is_other = (of_document != CODES.index(self.only)) & (edges[1:] > edges[:-1])
             for row in np.flatnonzero(is_other)[:1]:
                 opening = " ".join(to_list(words[edges[row] : edges[row + 1]][:6]))[:60]
                 raise OtherLanguage(LANGUAGES[_NAMES[of_document[row]]].name, opening)
-        return Paragraphs(reader, edges, languages, are_named)
+        return Paragraphs(evidence, edges, languages, are_named, self.paragraph is not None)
+
+    def _documents(self, texts: Ints) -> tuple[Ints, Bytes]:
+        """Their offsets, and the one row of languages that is known of them all."""
+        if (rows := self.document_of_text) is not None:
+            texts = texts[np.append(np.diff(rows, prepend=-1) > 0, True)]
+        first = CODES.index((self.given or or_unlisted(self.first)).partition(",")[0])
+        return texts, np.array([[first] if self.document is None else [self.document, first]], "u1")
 
     def going_on(self, earlier: "Paragraphs", word: int | None) -> "LanguageDetector":
         """For the next words of a stream, which may go on with an earlier `word`'s paragraph."""
         row = None if word is None else earlier.edges.searchsorted(word, "right") - 1
-        paragraph = None if row is None else int(earlier.languages[row, 0])
-        return replace(self, document=int(earlier.languages[0, 1]), paragraph=paragraph)
+        paragraph = None if row is None else int(earlier.languages[row, _OWN])
+        return replace(self, document=int(earlier.languages[0, _DOCUMENT]), paragraph=paragraph)
 
 
 @dataclass(frozen=True)
 class Paragraphs:
     """The paragraphs of some words, whose sentences fall back on their languages."""
 
-    reader: "_Reader"
+    evidence: Evidence
     edges: Ints
     """Their offsets among the words."""
     languages: Bytes
-    """For each, the numbers of its own language, its document's and the first."""
+    """For each, the numbers of its own language and of those around it."""
     are_named: Flags | None
     """Whether the user has named each one's language, which then holds for all of its words."""
-
-    def refuse_undivided(self, texts: Ints) -> None:
-        """Raise `BadTexts` for those, at these offsets, whose words cannot be told apart."""
-        if (undivided := CODES.index(UNDIVIDED)) in self.languages.tobytes():
-            own, of_document = (self.languages[:, level] == undivided for level in (0, 1))
-            sizes = np.diff(self.edges)
-            if (bad := own & (sizes > np.where(of_document, 0, _MOST_QUOTED))).any():
-                raise BadTexts(np.unique(_owners(self.edges, texts)[bad]).tolist(), _NO_WORDS)
+    begun_earlier: bool
+    """Whether the first began before these words, so that no sentence here can be all of it."""
 
     def numbers(self, firsts: Ints, stops: Ints) -> Bytes:
-        """For the sentences of these words, each one's language, and then its paragraph's row."""
-        found = self.reader.detect(firsts, stops, self.edges, self.languages)
-        if self.are_named is not None:
-            is_named = self.are_named[self.edges.searchsorted(firsts, "right") - 1]
-            found[is_named, 0] = found[is_named, 1]
+        """For the sentences between these words, each one's row of languages."""
+        edges = np.append(-1, self.edges[1:]) if self.begun_earlier else self.edges
+        found = self.evidence.judge(firsts, stops, edges, self.languages, _OF_SENTENCE)
+        self._as_named(found[:, _OWN], firsts)
         return found
 
     def of_sentences(self, words: Words, numbers: Bytes | None = None) -> Words:
         """`words` with their languages. `numbers` are those of the sentences, if already known."""
         if numbers is None:
             numbers = self.numbers(words.offsets[:-1], words.offsets[1:])
-        runs, of_sentence = self.reader.runs(words.offsets), _NAMES.take(numbers[:, 0])
+        runs, of_sentence = self.evidence.runs(words.offsets), _NAMES.take(numbers[:, _OWN])
         if not len(runs) and self.are_named is None:
             return Words(words.text, words.offsets, of_sentence)
         firsts, stops = runs.T.copy()
-        # In a word table, the language that a column names may change within a sentence.
-        named_edges = stops if self.are_named is None else self.edges
-        edges = np.unique(np.concatenate([words.offsets, firsts, stops, named_edges]))
-        usual = numbers[_owners(edges, words.offsets), 0]
+        of_runs = self.evidence.judge(firsts, stops, words.offsets, numbers, _OF_SENTENCE)[:, _OWN]
+        # In a word table, the language that a column names may change within a sentence too.
+        edges = np.unique(np.concatenate([words.offsets, firsts, stops, self.edges]))
+        own = (usual := numbers[_owners(edges[:-1], words.offsets), _OWN]).copy()
         begun, ended = (at.searchsorted(edges[:-1], "right") for at in (firsts, stops))
-        of_runs, own = self.reader.detect(firsts, stops, words.offsets, numbers)[:, 0], usual.copy()
         own[begun > ended] = of_runs[ended[begun > ended]]
-        if self.are_named is not None:
-            paragraphs = _owners(edges, self.edges)
-            np.copyto(own, self.languages[paragraphs, 0], where=self.are_named[paragraphs])
+        self._as_named(own, edges[:-1])
         stretches = (edges, _NAMES.take(own)) if (own != usual).any() else None
         return Words(words.text, words.offsets, of_sentence, stretches)
 
     def of_tokens(self, tokens: Words) -> Words:
         """With each sentence in its paragraph's language, which is enough to join them by."""
-        own = self.languages[_owners(tokens.offsets, self.edges), 0]
+        own = self.languages[_owners(tokens.offsets[:-1], self.edges), _OWN]
         return Words(tokens.text, tokens.offsets, _NAMES.take(own))
 
     def joined(self, words: Strings, word_of_token: Ints) -> "Paragraphs":
         """The same paragraphs, now that their tokens have been joined into `words`."""
         edges = np.append(word_of_token, len(words))[self.edges]
-        return replace(self, reader=_Reader(words, self.reader.given), edges=edges)
+        return replace(self, evidence=Evidence(words, self.evidence.given), edges=edges)
+
+    def _as_named(self, languages: Bytes, firsts: Ints) -> None:
+        """Overwrite those of the passages that start at `firsts`, where the user has named them."""
+        if self.are_named is not None:
+            rows = _owners(firsts, self.edges)
+            np.copyto(languages, self.languages[rows, _OWN], where=self.are_named[rows])
 
 
-class _Reader:
-    """Some words, as the kernels read them."""
-
-    def __init__(self, words: Strings, given: str | None) -> None:
-        self._words, self.given = words, given
-        self._text: kernels.Text | None = None
-        if not given or "," in given:
-            buffers = string_buffers(words)
-            self._text = *buffers, *kernels.glance(*buffers, _tables().glance)
-
-    def runs(self, sentences: Ints) -> Ints:
-        """As `find_runs`."""
-        return (
-            kernels.find_runs(self._text[2], sentences)
-            if self._text
-            else sentences[:0, None].repeat(2, 1)
-        )
-
-    def detect(
-        self,
-        firsts: Ints,
-        stops: Ints,
-        outer: Ints,
-        around: Bytes,
-        limits: tuple[int, int, int] = (OPENING_WORDS, OPENING_WORDS, _CLEAR_LEAD),
-        doubt: int = _DOUBT,
-    ) -> Bytes:
-        """As `detect_languages`, with what that leaves open settled: misfits only if in `doubt`."""
-        if self._text is None:
-            return np.full(
-                (len(firsts), around.shape[1] + 1), CODES.index(str(self.given)), np.uint8
-            )
-        opening, outer_opening, lead = limits
-        lead = _LEAD_AMONG_CHOSEN if self.given else lead
-        found = kernels.detect_languages(
-            *(firsts, stops, outer, around),
-            (opening, outer_opening, lead, doubt),
-            *(self._text, _tables().evidence, _candidates(self.given)),
-        )
-        if kernels.NEEDS_COMPOSING in (listed := found.tobytes()):
-            at = np.flatnonzero(found[:, 0] == kernels.NEEDS_COMPOSING)
-            spans = zip(
-                firsts[at].tolist(), np.minimum(stops, firsts + opening)[at].tolist(), strict=True
-            )
-            passages = [self._words[first:stop] for first, stop in spans]
-            edges = offsets_of(np.array([*map(len, passages)]))
-            reader = _Reader(_composed(pa.concat_arrays(passages)), self.given)
-            found[at] = reader.detect(
-                edges[:-1], edges[1:], edges, found[at, 1:], (opening, 0, lead), doubt
-            )
-        if doubt and kernels.FITS_NONE in listed:
-            for at in np.flatnonzero(found[:, 0] == kernels.FITS_NONE):
-                span = int(firsts[at]), int(min(stops[at], firsts[at] + opening))
-                found[at, 0] = self._of_misfit(*span, found[at, 1:])
-        return found
-
-    def _of_misfit(self, first: int, stop: int, around: Bytes) -> int:
-        """A passage that fits no language may mix several, list rare words, or be in `und`."""
-        assert self._text is not None
-        if len(edges := np.arange(first, stop + 1, _PIECE_WORDS)) > 2:
-            limits = _PIECE_WORDS, 0, 0
-            found = self.detect(edges[:-1], edges[1:], edges, around[None], limits, doubt=0)[:, 0]
-            fitting = found[(found != kernels.FITS_NONE) & (found != kernels.NO_LEXICON)]
-            if len(fitting) > _LEAST_FITTING * len(found):
-                return int(np.bincount(fitting).argmax())
-        lexicon = shipped_lexicon(CODES[around[0]]).table
-        share = kernels.listed_share(first, stop, self._text, _tables().evidence, lexicon)
-        return int(around[0]) if share >= _LEAST_LISTED else kernels.NO_LEXICON
+def refuse_undivided(sentences: Ints, numbers: Bytes, texts: Ints) -> None:
+    """Raise `BadTexts` for those whose words cannot be told apart, unless they only quote such."""
+    if (undivided := CODES.index(UNDIVIDED)) in numbers.tobytes():
+        most = np.where(numbers[:, _DOCUMENT] == undivided, 0, _MOST_QUOTED)
+        if (bad := (numbers[:, _OWN] == undivided) & (np.diff(sentences) > most)).any():
+            raise BadTexts(np.unique(_owners(sentences[:-1][bad], texts)).tolist(), _NO_WORDS)
 
 
 def language_numbers(names: Column, source: str, notes: Notes) -> Bytes:
@@ -284,32 +204,6 @@ def _whole(words: Strings) -> Ints:
     return np.array([0, len(words)])
 
 
-def _owners(edges: Ints, outer: Ints) -> Ints:
-    """For each passage at `edges`, the one at `outer` in which it starts."""
-    return np.minimum(outer.searchsorted(edges[:-1], "right"), len(outer) - 1) - 1
-
-
-def _composed(words: Strings) -> Strings:
-    """With accents in one character with their letter, and without those that cannot be."""
-    is_marked = pc.match_substring_regex(words, DECOMPOSED.pattern)
-    cleaned = [DECOMPOSED.sub("", composed(word)) for word in to_list(words.filter(is_marked))]
-    return cast(Strings, pc.replace_with_mask(words, is_marked, from_list(cleaned)))
-
-
-@cache
-def _candidates(given: str | None) -> Bytes:
-    """Scripts × languages, as `detect_languages` takes them."""
-    return _tables().written * np.isin(CODES, given.split(",") if given else CODES)
-
-
-class _Tables(NamedTuple):
-    evidence: kernels.Evidence
-    glance: tuple[Bytes, kernels.Telltales]
-    written: Bytes
-
-
-@cache
-def _tables() -> _Tables:
-    with np.load(EVIDENCE) as arrays:
-        evidence = arrays["readings"], arrays["starts"], arrays["entries"], arrays["usual"]
-        return _Tables(evidence, (arrays["scripts"], arrays["telltales"]), arrays["written"])
+def _owners(words: Ints, edges: Ints) -> Ints:
+    """For each of these words, the passage that it is in, of those at `edges`."""
+    return np.minimum(edges.searchsorted(words, "right"), len(edges) - 1) - 1

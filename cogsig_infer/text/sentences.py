@@ -9,7 +9,8 @@ from cogsig_infer.arrays import Strings, from_buffers, string_buffers, to_list
 from cogsig_infer.errors import BadTexts
 from cogsig_infer.text.characters import SCRIPTS, classified
 from cogsig_infer.text.han import HanRuns
-from cogsig_infer.text.language_detection import CODES, LanguageDetector, Paragraphs
+from cogsig_infer.text.language_detection import LanguageDetector, Paragraphs, refuse_undivided
+from cogsig_infer.text.language_evidence import CODES
 from cogsig_infer.text.languages import (
     LANGUAGES,
     SHARED_ABBREVIATIONS,
@@ -85,13 +86,14 @@ def find_sentences(
     text_of_words, starts, ends, breaks, unspaced = cut()
     of_texts, edges = starts.searchsorted(origins), _edges(breaks >= splitting.NEW_PARAGRAPH)
     paragraphs = detector.of_paragraphs(text_of_words, of_texts, edges)
+    sentences, numbers = _sentences(breaks, (points, kinds, starts, ends), paragraphs)
     if not in_words:
-        paragraphs.refuse_undivided(of_texts)
-    words = _in_sentences(text_of_words, breaks, (points, kinds, starts, ends), paragraphs)
+        refuse_undivided(sentences, numbers, of_texts)
+    words = paragraphs.of_sentences(Words(text_of_words, sentences), numbers)
     _refuse_endless(words, of_texts)
     # Which lexicon divides Han characters depends on their language, which is known only once they
     # have been divided. Where the first guess was wrong, the words change but not the sentences.
-    if runs and runs.mend(starts[words.offsets[:-1]], words.languages == "ja"):
+    if runs and runs.mend(starts[sentences[:-1]], numbers[:, 0] == CODES.index("ja")):
         earlier = np.append(starts, len(points))
         text_of_words, starts, ends, breaks, unspaced = cut()
         words = words.recut(text_of_words, lambda rows: starts.searchsorted(earlier[rows]))
@@ -99,10 +101,12 @@ def find_sentences(
     return Sentences(words, starts, ends, breaks, unspaced, kinds, paragraphs)
 
 
-def _in_sentences(
-    text: Strings, breaks: Bytes, spans: splitting.Spans, paragraphs: Paragraphs
-) -> Words:
-    """Stops are judged by their paragraph's rules, and then by those of the sentences they make."""
+def _sentences(breaks: Bytes, spans: splitting.Spans, paragraphs: Paragraphs) -> tuple[Ints, Bytes]:
+    """Their offsets, and their `Paragraphs.numbers`.
+
+    A stop is judged by its paragraph's rules. Beside a sentence in another language, it is judged
+    again with that one's too, so that `am 5. Juni` stays whole in an English paragraph.
+    """
 
     def judge(gaps: Ints, languages: Bytes) -> None:
         special = _special_words(frozenset(languages.tobytes()))
@@ -121,7 +125,7 @@ def _in_sentences(
         if not (stays := opens[edges[:-1]]).all():
             edges, numbers, at = _edges(opens), numbers[stays], np.cumsum(stays)[~stays] - 1
             numbers[at] = paragraphs.numbers(edges[at], edges[at + 1])
-    return paragraphs.of_sentences(Words(text, edges), numbers)
+    return edges, numbers
 
 
 def _edges(opens: Flags) -> Ints:

@@ -22,6 +22,8 @@ from cogsig_kernels import characters as kind
 from cogsig_kernels import splitting
 from cogsig_kernels.jit import Bytes, Flags, Ints
 
+_OPENING_CHARACTERS = 1 << 16
+"""Less is not worth splitting, as a document's language is not yet certain."""
 _UNSETTLED = 3
 """So many of a block's last sentences wait for the next. The last word may be cut short, which
 may move the break before it, and a break depends on the languages on both of its sides."""
@@ -85,7 +87,7 @@ def split_paragraphs(
     Offsets count from a paragraph's first line, or else `from_start` of the document.
     """
     detector = detector or LanguageDetector()
-    held, passed, starts_line, wanted = "", 0, True, 0
+    held, passed, starts_line, wanted = "", 0, True, _OPENING_CHARACTERS
     paragraph, sentence, origin = 0, 0, None  # Of the first held sentence.
     for block in chain(text.blocks, [None]):
         if len(held := held + (block or "")) < wanted and block is not None:

@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 import wordfreq
 
-from cogsig_infer import CogsigError, Predictor, evaluate, show
+from cogsig_infer import CogsigError, Predictor, evaluate, predict_files, show
+from cogsig_infer.tables import decoding, table
+from cogsig_infer.words import stream_safe
 
 TEXTS = {
     "en": "The keeper climbed the stairs every evening, and lit the lamp for the ships.",
@@ -40,7 +42,7 @@ def test_each_text_of_a_table_has_its_own_language_and_the_values_it_has_alone(p
     assert together.groupby("text_id").language.first().tolist() == [*TEXTS] * 2
     alone = np.vstack([predictor.score_text(text).values for text in texts])
     np.testing.assert_array_equal(together[predictor.measures], alone)
-    assert "German (2 texts)" in together.attrs["notes"][-1]
+    assert "German (4 sentences)" in together.attrs["notes"][-1]
 
 
 @pytest.mark.parametrize("level", ["word", "sentence", "text"])
@@ -74,13 +76,105 @@ def test_a_word_table_is_one_document_and_keeps_its_own_columns(predictor):
     np.testing.assert_array_equal(frame[predictor.measures], predictor.score(sentences))
 
 
-def test_later_parts_in_another_language_are_pointed_out(cogsig, tmp_path):
-    text = f"{TEXTS['en']} " * 1000 + f"{TEXTS['ru']} " * 30
-    (tmp_path / "two.txt").write_text(text, "utf-8")
-    word_table(text).to_csv(tmp_path / "two.csv", index=False)
-    for name in ("two.txt", "two.csv"):
-        run = cogsig("predict", tmp_path / name, "--level", "text")
-        assert "read as English, but parts are in Russian" in run.err
+def mixed_paragraphs(count):
+    """Each is mostly in one language, with short sentences, strays and quotations among its own."""
+    random = np.random.default_rng(0)
+    own = [TEXTS["en"], "Der Wärter stieg jeden Abend die Treppe hinauf.", TEXTS["ru"]]
+    odd = ["Super!", "Hotel Astoria.", "He wrote мы уже дома on the back of the card.", *own]
+    for _ in range(count):
+        usual = [random.choice(own)] * 6
+        yield " ".join(random.choice(usual + odd, random.choice([1, 2, 5, 40])))
+
+
+@pytest.mark.parametrize("size", [150, 3333])
+def test_every_route_follows_one_rule_however_it_is_cut(predictor, monkeypatch, tmp_path, size):
+    text = "\n\n".join(mixed_paragraphs(200))
+    whole, columns = predictor.predict(text, add="language"), ["word", "language", "TRT"]
+    assert len(whole) > 20_000
+    assert set(whole.language[whole.word == "Super!"]) == {"en", "de"}
+    monkeypatch.setattr(table, "CHUNK_ROWS", size)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", size * 5)
+    (tmp_path / "text.txt").write_text(text, "utf-8")
+    predict_files(tmp_path / "text.txt", tmp_path / "out.parquet", predictor, add=["language"])
+    of_file = pd.read_parquet(tmp_path / "out.parquet")
+    words = of_file[["text_id", "sentence_id", "word"]]
+    for found in (
+        of_file,
+        predictor.predict(words, add="language"),
+        predictor.predict(words.drop(columns="sentence_id"), add="language"),
+    ):
+        assert found[columns].to_numpy().tolist() == whole[columns].to_numpy().tolist()
+
+
+def test_a_quotation_in_another_script_has_the_values_that_it_has_alone(predictor):
+    found = predictor.predict(f"Put this into plain English for me: {TEXTS['ru']}", add="language")
+    assert set(found.sentence_id) == {0}
+    for code, text in (("en", "Put this into plain English for me:"), ("ru", TEXTS["ru"])):
+        assert found.TRT[found.language == code].tolist() == predictor.predict(text).TRT.tolist()
+
+
+def test_a_field_has_its_own_language_and_a_short_one_takes_its_rows(predictor):
+    rows = pd.DataFrame(
+        [
+            [TEXTS["zh"], TEXTS["en"]],
+            [TEXTS["de"], "Super!"],
+            [" ".join([TEXTS["en"]] * 9), f"{TEXTS['de']}\n\nSuper!"],
+            ["Hotel", "Super!"],
+        ],
+        columns=["ask", "answer"],
+    )
+    found = predictor.predict(rows, columns={"text": ["ask", "answer"]}, add="language")
+    assert found.groupby(["text_id", "field"], sort=False).language.agg("".join).str[
+        -2:
+    ].tolist() == [*("zh", "en", "de", "de", "en", "de", "en", "en")]
+
+
+def test_a_summary_is_in_the_language_of_most_of_its_words(predictor):
+    text = f"{TEXTS['ru']} {TEXTS['en']} {TEXTS['en']}"
+    for level, expected in (("text", ["en"]), ("sentence", ["ru", "en", "en"])):
+        assert predictor.predict(text, level=level, add="language").language.tolist() == expected
+
+
+def test_a_column_may_name_each_rows_language(cogsig, predictor, tmp_path):
+    names, texts = ["de", "French", "", "sw", "eng_Latn"], ["Prima Hotel"] * 2 + [TEXTS["de"]] * 3
+    rows, expected = pd.DataFrame({"lang": names, "text": texts}), ["de", "fr", "de", "de", "en"]
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    run = cogsig("predict", path, "--column", "language=lang", "--add=language", "--level=text")
+    assert frame_of(run).language.tolist() == expected
+    assert "no language 'sw'" in run.err
+    lists = rows.assign(text=rows.text.str.split())
+    words = lists.explode("text").rename(columns={"text": "word"}).reset_index(names="text_id")
+    nested = pd.DataFrame({"text": texts, "meta": [{"lang": name} for name in names]})
+    for data, column in ((lists, "lang"), (words, "lang"), (nested, "meta.lang")):
+        found = predictor.predict(data, columns={"language": column}, add="language")
+        assert found.groupby("text_id").language.agg(set).tolist() == [{one} for one in expected]
+
+
+def test_a_column_called_language_plays_no_role_unasked(predictor):
+    rows = pd.DataFrame({"language": ["fi"], "text": [TEXTS["de"]]})
+    assert set(predictor.predict(rows, add="language").language) == {"de"}
+
+
+def test_a_word_table_may_name_the_language_of_each_word(predictor):
+    table = pd.DataFrame({"word": ["I", "like", "das", "Haus"], "lang": ["en", "en", "de", "de"]})
+    found = predictor.predict(table.assign(sentence_id=0), columns={"language": "lang"}, add="zipf")
+    expected = map(wordfreq.zipf_frequency, table.word, table.lang)
+    np.testing.assert_allclose(found.zipf, list(expected), atol=0.03)
+
+
+def test_a_token_with_spaces_takes_as_long_as_its_words(predictor):
+    tokens = predictor.predict(
+        pd.DataFrame({"sentence_id": 0, "word": ["Sinh viên", "đi", "học."]})
+    )
+    words = predictor.predict("Sinh viên đi học.")
+    np.testing.assert_allclose(tokens.TRT, [words.TRT[:2].sum(), *words.TRT[2:]], rtol=1e-6)
+    assert tokens.fixProp[0] == words.fixProp[:2].max()
+
+
+def test_a_long_run_of_accents_is_broken_up_before_it_is_sorted(predictor):
+    word = "e" + "\u0301\u0323" * 25_000
+    assert max(map(len, stream_safe(word).split("\u034f"))) <= 201
+    assert predictor.predict(word).word.tolist() == [word]
 
 
 def test_a_long_table_is_still_watched_near_its_end(predictor):
@@ -89,7 +183,7 @@ def test_a_long_table_is_still_watched_near_its_end(predictor):
         table = pd.DataFrame({"sentence_id": np.arange(len(words)) // 20, "word": words})
         return " ".join(predictor.predict(table, level="text").attrs["notes"])
 
-    assert "parts are in Russian" in notes(TEXTS["en"], (TEXTS["ru"].split() * 9000)[:9000])
+    assert "Russian (451 sentences)" in notes(TEXTS["en"], (TEXTS["ru"].split() * 9000)[:9000])
     # Late batches that are not judged must still count: here, for three words in five.
     share = re.search(r"Only about (\d+)%", notes(TEXTS["en"], ["#$%", "&@"] * 300_000))
     assert 33 <= int(share[1]) <= 42
@@ -97,7 +191,7 @@ def test_a_long_table_is_still_watched_near_its_end(predictor):
 
 def test_a_model_says_which_languages_it_does_not_know():
     notes = Predictor("cmcl").predict([TEXTS["en"], TEXTS["ru"]]).attrs["notes"]
-    assert "Russian (1 text), and this model knows only English" in notes[0]
+    assert "Russian (1 sentence), and this model knows only English" in notes[0]
 
 
 def test_a_model_may_be_of_a_language_that_has_no_lexicon(tmp_path):

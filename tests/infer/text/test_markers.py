@@ -29,11 +29,23 @@ def test_messages_get_the_values_that_they_get_alone(predictor, template):
 
 
 @pytest.mark.parametrize("template", TEMPLATES)
-def test_a_marker_may_straddle_two_blocks(template, monkeypatch):
-    monkeypatch.setattr("cogsig_infer.text.splitting._OPENING_CHARACTERS", 1)
+def test_a_marker_may_straddle_two_blocks(template, streaming_at_once):
     text = template.format(*MESSAGES) * 3
     parts = split_paragraphs(PlainText("a", iter(text)))
     assert [" ".join(one) for part in parts for one in part.words.sentences()] == MESSAGES * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("The price was <s>ten</s> five pounds today.", ["The price was ten five pounds today."]),
+        ("<s>Old</s> new prices hold.", ["Old new prices hold."]),
+        ("<s>it left</s><s>we stayed</s>", ["it left", "we stayed"]),
+        ("<s> it left </s> we stayed </s>", ["it left", "we stayed"]),
+    ],
+)
+def test_struck_text_is_no_pair_of_markers(predictor, text, sentences):
+    assert predictor.predict(text, level="sentence", markup="none").sentence.tolist() == sentences
 
 
 def test_other_brackets_are_words(predictor):

@@ -1,7 +1,9 @@
 """Words and sentences from raw text."""
 
 import re
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from cogsig_infer import CogsigError, Predictor
 from cogsig_infer.arrays import from_list
 from cogsig_infer.tables import PlainText
+from cogsig_infer.text import splitting
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.splitting import split_paragraphs, split_texts
 
@@ -55,6 +58,11 @@ def rows(split):
         "Buy:\n| - eggs\n| * milk\n| 2. Bread and\nbutter",
         "## Heading\n| The text",
         "Am 5. Juni des 19. Jahrhunderts kam er. | Dann ging er.",
+        "Es war sein 12. Sieg. | Otto III. war doch der 4. Kaiser. | Es steht 3. | Gut.",
+        "La torre es del año 90 d. C. o así. | Cayó en el 300 d. C. | El mar la cubrió.",
+        'So did she and I. | "Stay." | It fell.(12) | John F. "Jack" Smith came.',
+        "We read the letter to him twice. | Sie kam am 5. Juni bzw. etwas später nach Hause. | "
+        "He did not answer it, and we left the house with the others.",
         "He was born in 1921. | He died at 85. | Then came peace.",
         "Он ушёл. | Она осталась.",
         "The ferry sank.[2][14] | Nobody was hurt.¹ | **Mind the gap.** | Then board.",
@@ -100,6 +108,23 @@ def test_words_that_no_space_sets_apart(marked):
     assert found == [re.split("[ /]", sentence) for sentence in marked.split("|")]
 
 
+def test_japanese_paragraphs_are_indented_or_spoken_and_a_wrapped_line_gains_no_space(predictor):
+    text = "序章\n\u3000海は広く、\n船は小さい。風が吹く。\n「行こう」\n\u3000二人は歩いた。\n"
+    found = list(split_paragraphs(PlainText("t", iter([text]))))
+    firsts = [split.text_of_word[split.words.offsets[:-1]] for split in found]
+    assert np.concatenate(firsts).tolist() == [0, 1, 1, 2, 3]
+    assert predictor.predict(text, level="sentence").sentence[1] == "海は広く、船は小さい。"
+
+
+def test_han_characters_are_divided_as_their_sentences_language_is():
+    japanese, chinese = "彼は昨日の夜に友達と映画を見ました。", "我们今天早上坐船到了那个小岛。"
+    alone = [
+        split_texts(from_list([text]), LanguageDetector(code)).words.sentences()[0]
+        for text, code in ((japanese, "ja"), (chinese, "zh"))
+    ]
+    assert split_texts(from_list([(japanese + chinese) * 3])).words.sentences() == alone * 3
+
+
 def test_thai_is_refused_but_a_quoted_phrase_is_cut_short():
     thai = "มนุษย์ทั้งหลายเกิดมามีอิสระและเสมอภาคกัน"
     english = f"The first article of the declaration opens with {thai} in the version that we read."
@@ -135,10 +160,12 @@ def test_given_words_are_what_stands_between_white_space(texts):
 @settings(max_examples=300)
 @given(TEXT | MIXED_TEXT, st.integers(1, 40))
 def test_plain_text_gives_its_paragraphs_whatever_the_blocks(text, size):
+    """Offsets count a CR too, so that they fit the file as it is stored."""
     blocks = iter([text[at : at + size] for at in range(0, len(text), size)])
-    splits = split_paragraphs(PlainText("t", blocks), LanguageDetector("en"))
-    found = [row for split in splits for row in rows(split)]
-    paragraphs = re.findall(r"(?m)(?:^.*\S.*\n?)+", text.replace("\r\n", "\n"))
+    with patch.multiple(splitting, _OPENING_CHARACTERS=0, OPENING_WORDS=0, PARAGRAPH_WORDS=0):
+        splits = split_paragraphs(PlainText("t", blocks), LanguageDetector("en"))
+        found = [row for split in splits for row in rows(split)]
+    paragraphs = re.findall(r"(?m)(?:^.*\S.*\n?)+", text)
     assert found == rows(split_texts(from_list(paragraphs), LanguageDetector("en")))
 
 
