@@ -27,6 +27,11 @@ PRINTED_ADVICE = (
     'or Parquet; in pandas, with to_json(orient="records", lines=True).'
 )
 _TEXT_KEYS = ("text", "content", "value")
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
+"""Where a message may hold a model's reasoning, beside its content. Several are copies of one."""
+_PROSE_PART = re.compile("reasoning|thinking|thought|refusal")
+"""A part whose type starts so holds prose, under its type's name or one of `_PART_KEYS`."""
+_PART_KEYS = (*_TEXT_KEYS, "summary")
 _ROWS, _DEEPEST, _MOST_PATHS = 500, 8, 8
 """Advice looks through so many rows, so far into their cells, and suggests so many paths."""
 _USUAL_KEYS = {
@@ -124,6 +129,8 @@ class TextFinder:
     """The paths that led nowhere."""
     unread: int = 0
     """Images, tool calls and JSON."""
+    passed_reasoning: list[str] = field(default_factory=list)
+    """The paths to reasoning that stands beside a key that a path led to."""
     _in_json: bool = False
     """Within a text that turned out to be JSON, whose shape is no fault of the user's path."""
 
@@ -136,6 +143,8 @@ class TextFinder:
                     self._follow_each(value, steps[done:], path, depth + done)
                     return
             elif _has(value, step):
+                if step in _TEXT_KEYS and (key := _reasoning_key(value)):
+                    self.passed_reasoning.append(f"{path}.{key}")
                 path += f".{step}" if isinstance(step, str) else f"[{step % len(value)}]"
                 value = value[step]
             else:
@@ -197,12 +206,25 @@ class TextFinder:
         kind = value.get("type")
         is_other_part = isinstance(kind, str) and "text" not in kind and "role" not in value
         keys = [key for key in _TEXT_KEYS[: 1 if is_other_part else None] if key in value]
+        if is_other_part and _PROSE_PART.match(str(kind)):
+            keys = [key for key in (str(kind), *_PART_KEYS) if value.get(key)]
+        elif reasoning := _reasoning_key(value):
+            self._take(value[reasoning], f"{path}.{reasoning}", depth + 1)
+            if not keys:
+                return
         if filled := [key for key in keys if value[key] is not None]:
             self._take(value[filled[0]], f"{path}.{filled[0]}", depth + 1)
         elif is_other_part:
             self.unread += 1
         elif not keys:
             self.lacking.append(f"{path}.{'content' if 'role' in value else 'text'}")
+
+
+def _reasoning_key(message: dict[Any, Any]) -> str | None:
+    if message.keys().isdisjoint(_REASONING_KEYS):
+        return None
+    filled = (key for key in _REASONING_KEYS if message.get(key))
+    return next((key for key in filled if isinstance(message[key], str | list)), None)
 
 
 def list_advice(path: str) -> str:

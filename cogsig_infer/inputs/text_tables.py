@@ -182,6 +182,12 @@ def _find(
         counts.append(len(finder.texts) - found)
     for name, count in Counter(_PLACE.sub("[]", name) for name in finder.lacking).items():
         notes.omit("text", f"for want of the key {name}", chunk.source, count)
+    named = {_PLACE.sub("[]", path.name) for path in paths}
+    for name, count in Counter(_PLACE.sub("[]", name) for name in finder.passed_reasoning).items():
+        if name not in named:
+            notes.omit(
+                "text", f"of reasoning, which --column text={name} adds", chunk.source, count
+            )
     notes.omit("part", "without prose, such as JSON or an image", chunk.source, finder.unread)
     return np.repeat(np.arange(len(chunk)), np.array(counts, np.int64))
 

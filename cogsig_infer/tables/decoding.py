@@ -29,6 +29,17 @@ _ENCODINGS = [
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "mac-roman", "cp932", "cp949", "gb18030"),
     *(f"cp{page}" for page in range(1250, 1257)),
 ]
+_BYTE_ORDER_MARKS = [
+    (codecs.BOM_UTF8, "utf-8"),
+    *((mark, "utf-32") for mark in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)),
+    *((mark, "utf-16") for mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)),
+]
+_META = re.compile(
+    rb"""<!--.*?(?:-->|\Z)|<meta\s[^<>]*?(?<![\w-])charset\s*=[\s"']*([\w:.-]+)""",
+    re.IGNORECASE | re.DOTALL,
+)
+"""In the group, a label that is not within a comment."""
+_XML_DECLARATION = re.compile(rb"""\s*<\?xml[^<>]*\sencoding\s*=\s*["']([\w:.-]+)""")
 _BETWEEN_WORDS = re.compile(rb'[\s,;"]+')
 _MARK = "cogsig.mark"
 
@@ -43,7 +54,11 @@ def open_text(
     """A file's text as one block of whole UTF-8 characters or more, and the file's own encoding."""
     blocks = _byte_blocks(path, source)
     first = next(blocks, b"")
-    encoding = check_encoding(encoding or detect_encoding(first, source))
+    given = encoding and check_encoding(encoding)
+    marked = next((name for mark, name in _BYTE_ORDER_MARKS if first.startswith(mark)), None)
+    encoding = (
+        marked or given or _declared_encoding(first, source) or detect_encoding(first, source)
+    )
     return _as_utf8(first, blocks, source, encoding, forgiving), encoding
 
 
@@ -96,13 +111,41 @@ def check_encoding(encoding: str) -> str:
     return encoding
 
 
+def _declared_encoding(sample: bytes, source: str) -> str | None:
+    """The encoding that a web page names, if it is an older one than Unicode's.
+
+    A page that was saved again as UTF-8 often keeps its old declaration, so its bytes come first.
+    """
+    if ".htm" not in Path(source).name.lower() and not sample.lstrip().startswith(b"<"):
+        return None
+    if sample.isascii():  # Accents may yet follow, or ISO-2022-JP may switch sets with an escape.
+        if len(sample) < BLOCK_BYTES and b"\x1b" not in sample:
+            return None
+    elif _is_mostly_utf8(sample, strays_per_accent=0.01):
+        return None
+    import webencodings
+
+    xml = _XML_DECLARATION.match(sample)
+    for label in filter(None, [*_META.findall(sample), xml and xml[1]]):
+        if found := webencodings.lookup(label.decode()):
+            if found.name.startswith(("utf", "replacement", "x-user")):
+                return None
+            # The standard decodes GBK as its superset.
+            return "gb18030" if found.name == "gbk" else str(found.codec_info.name)
+    return None
+
+
+def _is_mostly_utf8(sample: bytes, strays_per_accent: float) -> bool:
+    text = sample.decode("utf-8", "ignore")
+    accents = len(text) - len(text.encode("ascii", "ignore"))
+    return accents * strays_per_accent >= len(sample) - len(text.encode())
+
+
 def detect_encoding(sample: bytes, source: str) -> str:
     """By Python's name for it, such as `utf-8` or `cp1251`."""
     if b"\0" not in sample:
         # One stray byte makes UTF-8 pass for a code page, which would garble all its accents.
-        text = sample.decode("utf-8", "ignore")
-        accents = len(text) - len(text.encode("ascii", "ignore"))
-        if accents >= len(sample) - len(text.encode()):
+        if _is_mostly_utf8(sample, strays_per_accent=1):
             return "utf-8"
         # A table's numbers and separators would drown the letters that tell code pages apart.
         words = (

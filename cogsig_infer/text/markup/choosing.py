@@ -8,17 +8,21 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.text.markup.visible import Page
 
 Markup = Literal["auto", "markdown", "html", "none"]
-MARKDOWN, HTML, SUBTITLES = "Markdown", "HTML", "subtitles"
+MARKDOWN, MDX, HTML, SUBTITLES = "Markdown", "MDX", "HTML", "subtitles"
 
 _CHOSEN = {"markdown": MARKDOWN, "html": HTML}
 MARKUP_SUFFIXES = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".rmd", ".qmd"), MARKDOWN),
+    **dict.fromkeys((".md", ".markdown", ".rmd", ".qmd"), MARKDOWN),
+    ".mdx": MDX,
     **dict.fromkeys((".html", ".htm", ".xhtml"), HTML),
     **dict.fromkeys((".srt", ".vtt"), SUBTITLES),
 }
 _PAGE_OPENING = re.compile(
-    r"\ufeff?\s*(?:<\?xml[^<>]*>\s*)?<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE
+    r"\ufeff?\s*+(?:<\?xml[^<>]*>\s*)?<(?:!doctype\s+html|html)(?:\s[^<>]*)?>"
+    r"(?:\s*+<|.*</html>\s*+\Z)",
+    re.IGNORECASE | re.DOTALL,
 )
+"""Prose about HTML may open with such a tag too, but goes on with words and ends with them."""
 _SUBTITLE_OPENING = re.compile(
     r"\ufeff?\s*(?:WEBVTT\s|(?:\d+\s+)?\d+:\d\d:\d\d[,.]\d+[ \t]*-->[ \t]*\d)"
 )
@@ -36,7 +40,7 @@ def checked_markup(markup: Markup) -> Markup:
 
 def markup_of(text: str, chosen: Markup, suffix: str = "") -> str | None:
     """The user's choice, or else what the file's name says, or else the text's first line."""
-    if chosen != "auto":
+    if chosen != "auto" and (chosen, suffix) != ("markdown", ".mdx"):
         return _CHOSEN.get(chosen)
     if suffix in MARKUP_SUFFIXES:
         return MARKUP_SUFFIXES[suffix]

@@ -1,125 +1,113 @@
-"""HTML, as a browser without a style sheet would show it."""
+"""HTML, cut into tags and text as the standard says.
+
+Libraries that do so either give no offsets for text or, like Python's own, differ from browsers.
+"""
 
 import re
+from collections.abc import Mapping
 from html import unescape
-from html.parser import HTMLParser
-from itertools import takewhile
 
-from cogsig_infer.text.markup.visible import CODE_BLOCK, Block, Page
+from cogsig_infer.text.markup.elements import OpenElements
+from cogsig_infer.text.markup.tags import element_of
+from cogsig_infer.text.markup.visible import RUBY, UNSPACED, Page
 
-_PLAIN_BLOCKS = (
-    "address article aside blockquote body caption center details dialog div dl fieldset "
-    "figcaption figure footer form header hgroup hr html legend main menu nav ol p pre section "
-    "summary table tbody tfoot thead tr ul"
+_FLAGS = re.ASCII | re.DOTALL
+_MARKUP = re.compile(
+    r"""<(?:
+        (?P<slash>/?) (?P<name>[a-zA-Z][^\s/>]*+)
+        (?P<attributes>(?: [^>=]++ | =\s*+(?:"[^"]*+"? | '[^']*+'? | [^\s>]*+) )*+) >
+        | !--(?: -?> | .*?--!?> )
+        | (?!!--|/[a-zA-Z]) [!?/][^>]*+>    # A doctype, or Word's <![if …]>, is a comment too.
+        | (?P<unfinished>[a-zA-Z!?/])
+    )""",
+    _FLAGS | re.VERBOSE,
 )
-_BLOCKS: dict[str, Block | None] = {
-    **dict.fromkeys(_PLAIN_BLOCKS.split()),
-    **{f"h{level}": Block(level) for level in range(1, 7)},
-    **dict.fromkeys(("li", "dt", "dd"), Block.LIST_ITEM),
-    **dict.fromkeys(("td", "th"), Block.TABLE_CELL),
+RAW_TEXT = {
+    name: re.compile(rf"(?:[^<]++|<(?!/{name}[\s/>]))*+", _FLAGS | re.IGNORECASE)
+    for name in ("iframe", "noembed", "noframes", "noscript", "style", "textarea", "title", "xmp")
 }
-_UNSEEN = {
-    *("script", "style", "title", "template", "noscript", "noframes", "annotation", "rt", "rp"),
-    *("svg", "canvas", "iframe", "object", "video", "audio", "select", "datalist", "textarea"),
-}
-_WITHOUT_CONTENT = {
-    *("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param"),
-    *("source", "track", "wbr"),
-}
-_SET_APART = {"button", "label", "img", "input", "select", "textarea", "svg"}
-_ENDS = {
-    "li": ({"li"}, {"ul", "ol", "menu"}),
-    "tr": ({"tr", "td", "th"}, {"table"}),
-    **{name: ({"td", "th"}, {"table"}) for name in ("td", "th")},
-    **{name: ({"dt", "dd"}, {"dl"}) for name in ("dt", "dd")},
-    **{name: ({"rt", "rp"}, set(_BLOCKS)) for name in ("rt", "rp")},
-}
-"""For a start tag: the elements that it ends, and those beyond which it does not look."""
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+"""What such an element holds is not markup, and lasts until its end tag."""
+# Within a script's `<!--`, a script that it writes may have an end tag of its own.
+RAW_TEXT["script"] = re.compile(
+    r"(?:[^<]++|<!(?=--)(?:<script[\s/>].*?(?:</script|(?=-->)|\Z)|(?!-->|</script[\s/>]).)*+"
+    r"|<(?!/script[\s/>]))*+",
+    _FLAGS | re.IGNORECASE,
+)
 _ENTITY = re.compile(r"&(?:#[0-9]{1,1000}|#[xX][0-9a-fA-F]{1,1000}|[a-zA-Z][a-zA-Z0-9]{1,31});?")
 _SPACES = str.maketrans("\n\r\x85\u2028\u2029", "     ")
+_UNFINISHED = "unfinished tag"
 
 
 def read_html(source: str, page: Page) -> None:
-    HtmlReader(page).read(source, 0)
+    HtmlReader(page).read_part(source, more=False)
 
 
-class HtmlReader(HTMLParser):
-    """Python's own parser. Those that build a tree, such as lxml, keep no offsets."""
-
+class HtmlReader:
     def __init__(self, page: Page) -> None:
-        super().__init__(convert_charrefs=True)
-        self._page = page
-        self._origin, self._has_text = 0, False
+        self._page, self.elements = page, OpenElements(page)
 
-    def read_part(self, html: str, more: bool) -> int:
-        """How much was read: if `more` follows, all up to a tag or script that is still open."""
-        self.rawdata = ""
-        self.feed(html)
-        if not more:
-            self._finish(html)
-        return len(html) - len(self.rawdata)
+    def read_part(
+        self, html: str, more: bool, origin: int = 0, last_ends: Mapping[str, int] | None = None
+    ) -> int:
+        """How much was read: if `more` follows, all up to a word, tag or script that may go on.
 
-    def read(self, html: str, origin: int) -> None:
-        """Read a document, or a snippet that starts at `origin`. Its elements may stay open."""
-        self.reset()
-        self._origin = origin
-        self.read_part(html, more=False)
+        A snippet in Markdown starts at `origin`, and `last_ends` say where each name's last end tag
+        within reach is. There, a tag that never closes is a placeholder, and hides nothing.
+        """
+        page, elements, done = self._page, self.elements, 0
+        while found := _MARKUP.search(html, done):
+            start, end = found.span()
+            if start > done:
+                self._write(html[done:start], origin + done)
+            slash, name, attributes, unfinished = found.groups()
+            if unfinished:
+                page.left_out[_UNFINISHED] += not more
+                return start
+            done = end
+            if slash:
+                elements.end_tag(name.lower())
+            elif name:
+                element = element_of(name := name.lower(), attributes)
+                if last_ends is not None and element.hides:
+                    if name == "details":  # Authors fold sections of a README to be opened.
+                        element = element._replace(content="")
+                    elif (
+                        last_ends.get("ruby" if element.content == RUBY else name, 0) < origin + end
+                    ):
+                        continue
+                if name in RAW_TEXT and not elements.in_foreign:
+                    raw = RAW_TEXT[name].match(html, end)
+                    done = raw.end() if raw else end
+                    if done == len(html) and more:
+                        return start
+                elements.start_tag(element, closes_itself=attributes.endswith("/"))
+                if done > end:
+                    page.write(html[end:done], origin + end, origin + done)
+        rest = html[done:].rpartition(" ")[0].rstrip() if more else html[done:]
+        if rest:
+            self._write(rest, origin + done)
+        return done + len(rest)
 
-    def _finish(self, html: str) -> None:
-        """Not `close`, which would show a tag that never ends, and take quadratic time over it."""
-        rest = self.rawdata
-        if rest.startswith("<") and len(rest) > 1:
-            self._page.left_out["unfinished tag"] += 1
-        elif rest:
-            write_text(rest, self._origin + len(html) - len(rest), self._page)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+    def _write(self, text: str, start: int) -> None:
         page = self._page
-        if tag in _BLOCKS and page.open[-1:] == ["p"]:
-            page.leave("p")
-        if tag in _ENDS:
-            ended, limits = _ENDS[tag]
-            for name in takewhile(lambda name: name not in limits, page.open[::-1]):
-                if name in ended:
-                    page.leave(name)
-        hides = tag in _UNSEEN or (bool(attrs) and _hides(attrs))
-        if not hides:
-            self._set_apart(tag)
-        if tag == "pre":
-            page.left_out[CODE_BLOCK] += not (hides or page.hidden)
-            hides = True
-        # Other elements change nothing, and old pages leave thousands of them open.
-        if tag not in _WITHOUT_CONTENT and (hides or page.hidden or tag in _BLOCKS):
-            page.enter(tag, _BLOCKS.get(tag), hides)
+        self.elements.reopen_formatting()
+        if "\n" in text and (page.ends_unspaced or (not text.isascii() and UNSPACED.search(text))):
+            _write_wrapped(text, start, page)
+        else:
+            write_text(text, start, page)
 
-    def handle_endtag(self, tag: str) -> None:
-        was_hidden = self._page.hidden
-        self._page.leave(tag)
-        if not was_hidden and tag != "br":
-            self._set_apart(tag)
 
-    def handle_data(self, data: str) -> None:
-        self._has_text = True
-
-    def updatepos(self, i: int, j: int) -> int:
-        """The parser calls this with the extent of whatever it has just handled."""
-        if self._has_text:
-            self._has_text = False
-            write_text(self.rawdata[i:j], self._origin + i, self._page)
-        return j
-
-    def parse_marked_section(self, i: int, report: int = 1) -> int:
-        """Word's `<![if …]>` is a comment to a browser, and an error to some Pythons."""
-        return self.parse_bogus_comment(i)
-
-    def _set_apart(self, tag: str) -> None:
-        if tag in _BLOCKS:
-            self._page.end_paragraph()
-        elif tag == "br":
-            self._page.space("\n")
-        elif tag in _SET_APART:
-            self._page.space()
+def _write_wrapped(text: str, start: int, page: Page) -> None:
+    """Line by line, without the white space on either side of each line break."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines):
+        shown = line.lstrip(" \t") if number else line
+        at, start = start + len(line) - len(shown), start + len(line) + 1
+        if number < len(lines) - 1:
+            write_text(shown.rstrip(" \t\r"), at, page)
+            page.wrap(" ")
+        else:
+            write_text(shown, at, page)
 
 
 def write_text(text: str, start: int, page: Page) -> None:
@@ -132,10 +120,3 @@ def write_text(text: str, start: int, page: Page) -> None:
                 done = entity.end()
                 page.write(meant.translate(_SPACES), start + entity.start(), start + done)
     page.write(text[done:], start + done, start + len(text))
-
-
-def _hides(attributes: list[tuple[str, str | None]]) -> bool:
-    for name, value in attributes:
-        if name == "hidden" or (name == "style" and value and _HIDING_STYLE.search(value)):
-            return True
-    return False

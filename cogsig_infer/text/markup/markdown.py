@@ -1,117 +1,178 @@
 """Markdown, as GitHub would show it."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pyromark
 from pyromark import Options
 
-from cogsig_infer.text.markup.html import HtmlReader
-from cogsig_infer.text.markup.visible import CODE_BLOCK, Block, Page
+from cogsig_infer.text.markup.html import RAW_TEXT, HtmlReader
+from cogsig_infer.text.markup.tags import Element
+from cogsig_infer.text.markup.visible import CODE_BLOCK, FORMULA, PARAGRAPH, Block, Page
 
 _GITHUB = (
     Options.ENABLE_TABLES
     | Options.ENABLE_FOOTNOTES
     | Options.ENABLE_STRIKETHROUGH
     | Options.ENABLE_TASKLISTS
+    | Options.ENABLE_MATH
     | Options.ENABLE_GFM
 )
-_BLOCKS: dict[str, Block | None] = {
-    **dict.fromkeys(("Paragraph", "BlockQuote", "FootnoteDefinition", "Heading", "CodeBlock")),
-    "Item": Block.LIST_ITEM,
-    "TableCell": Block.TABLE_CELL,
+_ELEMENTS = {
+    **{
+        name: Element(name, PARAGRAPH) for name in ("Paragraph", "BlockQuote", "FootnoteDefinition")
+    },
+    **{f"H{level}": Element("Heading", PARAGRAPH, Block(level)) for level in range(1, 7)},
+    "Item": Element("Item", PARAGRAPH, Block.LIST_ITEM),
+    "TableCell": Element("TableCell", PARAGRAPH, Block.TABLE_CELL),
+    "CodeBlock": Element("CodeBlock", PARAGRAPH, content=CODE_BLOCK),
+    "Image": Element("Image", content="image"),
 }
+_NAMES = {element.name for element in _ELEMENTS.values()}
 # The parser's own option would also take any text between two rules, further down, for this.
-_FRONT_MATTER = re.compile(
+FRONT_MATTER = re.compile(
     r"\ufeff?(?:---[ \t]*\r?\n(?=[\w\"'-][^\n]*:|#|---)(?:.*\n)*?(?:---|\.\.\.)"
     r"|\+\+\+[ \t]*\r?\n(?:.*\n)*?\+\+\+)[ \t]*(?:\r?\n|\Z)|\ufeff"
 )
 _LABEL = re.compile(r"\[([^\[\]]{1,999})\]")
 _DEFINITION = re.compile(
-    r"^[ \t>]*\[(\^[^\[\]\n]+(?=\]:)|[^\[\]\n]+(?=\]:\s*\S+[ \t]*(?:[\"'(].*)?$))", re.MULTILINE
+    r"^[ \t>]*\[(\^[^\[\]\n]+(?=\]:)|[^\[\]\n]+(?=\]:\s*\S+[ \t\r]*(?:[\"'(].*)?$))", re.MULTILINE
 )
 _CODE_WORD = re.compile(r"[^\s|]+|\|")
+_START_TAG = re.compile(r"<([a-z][^\s/<>]*)")
+_END_TAG = re.compile(r"</([a-zA-Z][^\s/<>]*)")
+_END_TAG_LINE = re.compile(r"\n[ \t]*(</[a-zA-Z][^\s/<>]*)")
+_DOLLARS = re.compile(
+    r"\\.|\$\$(?!\$)|(?<![\w$])\$(?![\s$])(?:[^$\n]|\r?\n(?=\S)){1,1000}+(?<=\S)\$(?![\w{])|(\$+)",
+    re.ASCII,
+)
+"""What may open or close a formula, or else, in the group, dollar signs that are just that."""
+_PLAIN_DOLLAR = "\ufdd0"
+"""Hides such a sign from the parser, to which `$5-$10` is a formula. Unicode keeps it for this."""
+
+_Event = tuple[Any, Any]
+"""What the parser found, and its extent in bytes."""
 
 
 def read_markdown(source: str, page: Page) -> None:
-    MarkdownReader(page).read_part(source, more=False)
+    MarkdownReader(page, far_reaching(source) if "<" in source else ()).read_part(source, False)
 
 
-def defined_labels(lines: str) -> set[str]:
-    """The labels of the links and footnotes that some whole lines define."""
-    return set(map(_plain_label, _DEFINITION.findall(lines)))
+def far_reaching(lines: str) -> set[str]:
+    """What in some whole lines bears on other blocks: the labels of the links and footnotes that
+    they define, and the end tags that open a line, as in `</div`."""
+    labels = _DEFINITION.findall(lines) if "]:" in lines else []
+    return set(map(_plain_label, labels + _END_TAG_LINE.findall("\n" + lines)))
 
 
 class MarkdownReader:
-    """Reads a document part by part. `labels` are all that are defined anywhere in it."""
+    """Reads a document part by part. `anywhere` is what `far_reaching` finds in all of it."""
 
-    def __init__(self, page: Page, labels: Collection[str] = ()) -> None:
-        self._page, self._labels, self._begun = page, labels, False
+    def __init__(self, page: Page, anywhere: Collection[str] = ()) -> None:
+        self._page, self._anywhere, self._begun = page, anywhere, False
+        self._html = HtmlReader(page)
+        self._table_head = ""
+        """An empty stand-in, if the last part ended within a table."""
 
     def read_part(self, source: str, more: bool) -> int:
-        """How much was read: if `more` follows, all but the last block, which may go on."""
-        front = None if self._begun else _FRONT_MATTER.match(source)
+        """How much was read: if `more` follows, all but the last block, item or row."""
+        front = None if self._begun else FRONT_MATTER.match(source)
         start, stop = front.end() if front else 0, source.rfind("\n") + 1 if more else len(source)
-        definitions = self._definitions(source)
-        body = definitions + source[start:stop]
-        place = _places(body, start - len(definitions))
-        events: Iterable[Any] = pyromark.events_with_range(body, options=_GITHUB)
+        stand_ins = self._definitions(source) * (more or self._begun) + self._table_head
+        body = stand_ins + source[start:stop]
+        if "$" in body:
+            body = _DOLLARS.sub(lambda m: _PLAIN_DOLLAR * len(m[1]) if m[1] else m[0], body)
+        place = _places(body, start - len(stand_ins))
+        events: list[_Event] = list(pyromark.events_with_range(body, options=_GITHUB))
         if more:
-            events = list(events)
-            last = place[events[-1][1]["start"]] if events else 0
-            if last <= start:
+            in_rows = len(events) > 1 and events[-2][0] in ({"End": "Item"}, {"End": "TableRow"})
+            last = place[events[-1 - in_rows][1]["start"]] if events else 0
+            if (stop := source.rfind("\n", 0, max(last, 0)) + 1) <= start:
                 return 0
-            stop = source.rfind("\n", 0, last) + 1
-            events = takewhile(lambda event: place[event[1]["start"]] < stop, events)
+            cut = next(n for n, (_, extent) in enumerate(events) if place[extent["start"]] >= stop)
+            events, held = events[:cut], [event for event, _ in events[cut:]]
+            columns = held.count({"End": "TableCell"}) * (held[0] == {"Start": "TableRow"})
+            self._table_head = f"|{' |' * columns}\n|{'-|' * columns}\n" if columns else ""
         self._begun = True
-        _write_events(events, source, place, self._page)
+        self._write_events(events, source, place)
         return stop
 
     def _definitions(self, source: str) -> str:
         """Stand-ins for the ones that `source` uses, and a rule to end them. They show nothing."""
-        used = set(map(_plain_label, _LABEL.findall(source))) if self._labels else ()
-        lines = [f"[{label}]: <!---->\n\n" for label in used if label in self._labels]
+        used = set(map(_plain_label, _LABEL.findall(source))) if self._anywhere else ()
+        lines = [f"[{label}]: <!---->\n\n" for label in used if label in self._anywhere]
         return "".join([*lines, "***\n\n"]) if lines else ""
+
+    def _write_events(self, events: Sequence[_Event], source: str, place: Sequence[int]) -> None:
+        page, elements = self._page, self._html.elements
+        lines: list[tuple[str, int]] = []
+        last_ends: dict[str, int] | None = None
+        for number, (event, extent) in enumerate(events):
+            if isinstance(event, str):
+                if event == "SoftBreak":
+                    page.wrap("\n")
+                else:
+                    page.space(PARAGRAPH if event == "Rule" else "\n")
+                continue
+            [(kind, content)] = event.items()
+            if kind == "Text":
+                text = " " if content == "\r" else content.replace(_PLAIN_DOLLAR, "$")
+                page.write(text, place[extent["start"]], place[extent["end"]])
+            elif kind == "Start":
+                if (name := _name(content)) == "Heading":
+                    name = content[name]["level"]
+                if name in _ELEMENTS:
+                    elements.enter(_ELEMENTS[name])
+            elif kind == "End":
+                if (name := _name(content)) in _NAMES:
+                    elements.leave(name)
+                    last_ends = None
+                elif name == "HtmlBlock":
+                    self._write_html_block(_in_place(lines), lines[0][1])
+                    lines.clear()
+            elif kind == "Code":
+                _write_code(_with_dollars(content), source, place[extent["start"]], page)
+            elif kind == "Html":
+                lines.append((_with_dollars(content), place[extent["start"]]))
+            elif kind == "InlineHtml":
+                last_ends = last_ends or _inline_ends(events, number, place)
+                self._html.read_part(content, False, place[extent["start"]], last_ends)
+            elif kind in ("InlineMath", "DisplayMath"):
+                page.left_out[FORMULA] += not page.hidden
+
+    def _write_html_block(self, html: str, origin: int) -> None:
+        """Its elements may close within it or, around some Markdown, on a line of their own."""
+        last_ends = {tag[1].lower(): origin + tag.start() for tag in _END_TAG.finditer(html)}
+        for name in _START_TAG.findall(html.lower()):
+            if f"</{name}" in self._anywhere and name not in RAW_TEXT:
+                last_ends[name] = origin + len(html)
+        self._page.space(PARAGRAPH)
+        self._html.read_part(html, False, origin, last_ends)
+        self._page.space(PARAGRAPH)
+
+
+def _inline_ends(events: Sequence[_Event], first: int, place: Sequence[int]) -> dict[str, int]:
+    """Where the last end tag of each name is, in the rest of a paragraph."""
+    ends = {"": 0}
+    for number in range(first, len(events)):
+        event, extent = events[number]
+        if isinstance(event, str):
+            continue
+        if tag := _END_TAG.match(event.get("InlineHtml", "")):
+            ends[tag[1].lower()] = place[extent["start"]]
+        elif _name(event.get("End", "")) in _NAMES:
+            break
+    return ends
+
+
+def _with_dollars(text: str) -> str:
+    return text.replace(_PLAIN_DOLLAR, "$")
 
 
 def _plain_label(label: str) -> str:
     return " ".join(label.split()).casefold()
-
-
-def _write_events(events: Iterable[Any], source: str, place: Sequence[int], page: Page) -> None:
-    html: HtmlReader | None = None
-    lines: list[tuple[str, int]] = []
-    for event, extent in events:
-        if isinstance(event, str):
-            if event == "Rule":
-                page.end_paragraph()
-            else:
-                page.end_line()
-            continue
-        [(kind, content)] = event.items()
-        if kind == "Text":
-            text = " " if content == "\r" else content
-            page.write(text, place[extent["start"]], place[extent["end"]])
-        elif kind == "Start":
-            _start(content, page)
-        elif kind == "Code":
-            _write_code(content, source, place[extent["start"]], page)
-        elif kind == "Html":
-            lines.append((content, place[extent["start"]]))
-        elif kind == "InlineHtml":
-            (html := html or HtmlReader(page)).read(content, place[extent["start"]])
-        elif content == "HtmlBlock":
-            page.end_paragraph()
-            (html := html or HtmlReader(page)).read(_in_place(lines), lines[0][1])
-            page.end_paragraph()
-            lines.clear()
-        elif kind == "End":
-            page.leave(name := _name(content))
-            if name in _BLOCKS:
-                page.end_paragraph()
 
 
 def _places(text: str, origin: int) -> Sequence[int]:
@@ -124,19 +185,7 @@ def _places(text: str, origin: int) -> Sequence[int]:
 
 def _name(element: Any) -> str:
     """An element comes as its name, or as its details under its name."""
-    return str(element if isinstance(element, str) else next(iter(element)))
-
-
-def _start(element: Any, page: Page) -> None:
-    name = _name(element)
-    if name in _BLOCKS:
-        page.end_paragraph()
-        if is_code := name == "CodeBlock":
-            page.left_out[CODE_BLOCK] += not page.hidden
-        block = Block(int(element[name]["level"][1])) if name == "Heading" else _BLOCKS[name]
-        page.enter(name, block, hides=is_code)
-    elif name == "Image":
-        page.enter(name, hides=True)
+    return element if isinstance(element, str) else str(next(iter(element)))
 
 
 def _write_code(code: str, source: str, at: int, page: Page) -> None:

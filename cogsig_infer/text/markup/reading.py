@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from cogsig_infer.arrays import Strings, from_list, string_buffers, to_list
-from cogsig_infer.errors import BadTexts
+from cogsig_infer.errors import BadTexts, CogsigError
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import PlainText
 from cogsig_infer.tables.opening import format_suffix
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.choosing import Markup, likely_markup, markup_of, reader_of
-from cogsig_infer.text.markup.documents import check_size, shown_parts
-from cogsig_infer.text.markup.visible import TOO_DEEP, NestedTooDeep, Page, Visible
+from cogsig_infer.text.markup.documents import PART_CHARACTERS, check_size, shown_parts
+from cogsig_infer.text.markup.elements import TOO_DEEP, NestedTooDeep
+from cogsig_infer.text.markup.visible import Page, Visible
 from cogsig_infer.text.splitting import SplitText, split_paragraphs, split_texts
 from cogsig_infer.words import offsets_of
 
@@ -57,11 +58,15 @@ def visible_cells(texts: Strings, markup: Markup, notes: Notes, source: str) -> 
     too_deep = []
     for row, cell in enumerate(cells):
         check_size(len(cell), source)
+        taken, name = "", markups[row]
         try:
-            readers[markups[row]](cell, page)
+            if name and (len(cell) > PART_CHARACTERS or "\r" in cell):
+                taken = "".join(shown_parts(iter([cell]), name, page, source))
+            else:
+                readers[name](cell, page)
         except NestedTooDeep:
             too_deep.append(row)
-        page.end_source()
+        page.end_source(taken)
     if too_deep:
         raise BadTexts(too_deep, TOO_DEEP)
     _note_markup(page, ", ".join(sorted(filter(None, readers))), notes, source)
@@ -95,7 +100,7 @@ def split_document(
         yield from split_paragraphs(replace(text, blocks=blocks), detector, in_words)
         return
     page, words = Page(), 0
-    parts = shown_parts(blocks, found, page, text.source)
+    parts = _naming_source(shown_parts(blocks, found, page, text.source), text.source)
     for split in split_paragraphs(replace(text, blocks=parts), detector, in_words, from_start=True):
         visible, words = page.visible(), words + len(split.words)
         starts, ends, kinds = visible.locate(split.starts, split.ends)
@@ -106,6 +111,13 @@ def split_document(
             f"{text.source} shows no text as {found}. To score all of it, give --markup none."
         )
     _note_markup(page, found, notes, text.source)
+
+
+def _naming_source(parts: Iterator[str], source: str) -> Iterator[str]:
+    try:
+        yield from parts
+    except NestedTooDeep:
+        raise CogsigError(f"{source}: {TOO_DEEP}") from None
 
 
 def _advise(sample: str, notes: Notes, source: str) -> None:
@@ -119,5 +131,5 @@ def _advise(sample: str, notes: Notes, source: str) -> None:
 
 def _note_markup(page: Page, markup: str, notes: Notes, source: str) -> None:
     notes.understand(source, markup)
-    for what, count in page.left_out.items():
+    for what, count in sorted(page.left_out.items()):
         notes.omit(what, f"of the {markup}", source, count)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from cogsig_infer.text.markup.html import write_text
-from cogsig_infer.text.markup.visible import Page
+from cogsig_infer.text.markup.visible import PARAGRAPH, RUBY, Page
 from cogsig_infer.words import STOPS
 
 _TIME = r"(\d{1,9}:\d[\d:,.]{0,16})"
@@ -14,8 +14,12 @@ _TIMING = rf"[ \t]*{_TIME}[ \t]*-[ -]*>[ \t]*{_TIME}.*"
 _SUBRIP_OPENING = re.compile(rf"(\n(?:[ \t\ufeff]*\d+[ \t\r]*\n)?{_TIMING})")
 _WEBVTT_OPENING = re.compile(rf"(\n(?:\r?\n(?!.*-->).+\n|\d+\r?\n)?{_TIMING})")
 _COMMENT = re.compile(r"\n\r?\n(?:NOTE|STYLE|REGION)\s")
-_TAG = re.compile(r"(<br ?/?>|\\[Nh])|<rt[.>][^<]*|</?[a-zA-Z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
-"""A gap, a ruby gloss, a style, a word's own time, or a position such as `{\\an8}`."""
+_TAG = re.compile(
+    r"(<br ?/?>|\\[Nh])|(<rt[.>].*?(?:</rt>|</ruby>|$))"
+    r"|</?[a-zA-Z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}",
+    re.MULTILINE,
+)
+"""A gap, a ruby annotation, a style, a word's own time, or a position such as `{\\an8}`."""
 _SPEAKER = re.compile(r"(?:<[^<>]*>|\{\\[^{}]*\})*(?:[-–—]+(?![\d–—-])|>>+|(?:&gt;){2,})[ \t]*")
 _MAY_OPEN_SPEECH = re.compile(r"\n[ \t]*[-–—>&]")
 _LINE = re.compile(r"\S(?:.*\S)?")
@@ -23,30 +27,45 @@ _ENDINGS, _QUOTES = tuple(STOPS + "])♪♫"), "\"'”’»」"
 """Beside a sentence, a cue may end a caption such as `[door slams]`, or a line of a song."""
 _PAUSE_SECONDS = 2
 """A cue that follows so long a silence starts a paragraph, even without a stop before it."""
+_GLIMPSE_SECONDS = 0.2
+"""Nobody says a line in less. Rolling captions use such cues to move their lines up."""
+_MOST_LINES = 8
+"""Of those that rolling captions keep on the screen."""
 
 
 def read_subtitles(source: str, page: Page) -> None:
     """A cue starts a paragraph, unless its first sentence has begun in the cue before."""
-    before, gone = "", "0:00"
+    before, came, gone, has_rolled = "", "", "0:00", False
     for text, start, appears, goes in _cues(source):
         has_tags = "<" in text or "\\" in text
         shown = (_TAG.sub("", text) if has_tags else text).strip()
-        new = shown
-        # Rolling captions repeat a line for as long as it stays on the screen.
+        new, repeated = shown, 0
         if shown.partition("\n")[0].rstrip() in before and _seconds(appears) <= _seconds(gone):
-            skipped = _repeated(text, before)
-            text, start = "\n" + text[skipped:], start + skipped - 1
+            # Rolling captions repeat a line for as long as it stays on the screen. But a cue with
+            # nothing new is said again, unless its times or the cues before show otherwise.
+            lines, old = _LINE.findall(shown), _LINE.findall(before)
+            repeated = _overlap(old, lines)
+            if repeated == len(lines) and not (
+                appears == came
+                or _seconds(goes) - _seconds(appears) < _GLIMPSE_SECONDS
+                or (has_rolled and len(lines) < len(old))
+            ):
+                repeated = 0
+        if has_rolled := repeated > 0:
+            page.left_out["repeated line"] += repeated
+            skipped = _end_of_lines(text, repeated)
+            text, start = text[skipped:], start + skipped
             new = _TAG.sub("", text).strip()
         if not new[:1].islower() and (
             before.rstrip(_QUOTES).endswith(_ENDINGS)
             or _seconds(appears) - _seconds(gone) >= _PAUSE_SECONDS
         ):
-            page.end_paragraph()
+            page.space(PARAGRAPH)
         if has_tags or _MAY_OPEN_SPEECH.search(text):
             _write_lines(text, start, page)
         else:  # As one piece, which is quicker.
             write_text(text, start, page)
-        before, gone = shown, goes
+        before, came, gone = shown, appears, goes
 
 
 def _cues(source: str) -> Iterator[tuple[str, int, str, str]]:
@@ -61,18 +80,23 @@ def _cues(source: str) -> Iterator[tuple[str, int, str, str]]:
     return zip(texts, starts, parts[2::4], parts[3::4], strict=True)
 
 
-def _repeated(text: str, before: str) -> int:
-    """How much of a cue's text is lines that the cue `before` has shown."""
-    old = {"", *map(str.strip, before.split("\n"))}
-    fresh = (line for line in _LINE.finditer(text) if _TAG.sub("", line[0]).strip() not in old)
-    return next((line.start() for line in fresh), len(text))
+def _overlap(old: list[str], new: list[str]) -> int:
+    """How many of the last `old` lines are the first `new` ones."""
+    counts = range(min(len(old), len(new), _MOST_LINES), 0, -1)
+    return next((count for count in counts if old[-count:] == new[:count]), 0)
+
+
+def _end_of_lines(text: str, count: int) -> int:
+    """Where so many lines that show something end."""
+    ends = [line.end() for line in _LINE.finditer(text) if _TAG.sub("", line[0]).strip()]
+    return ends[:count][-1]
 
 
 def _write_lines(text: str, origin: int, page: Page) -> None:
     for line in _LINE.finditer(text):
         done, stop = line.span()
         if speaker := _SPEAKER.match(text, done, stop):
-            page.end_paragraph()
+            page.space(PARAGRAPH)
             done = speaker.end()
         else:
             page.space()
@@ -81,6 +105,8 @@ def _write_lines(text: str, origin: int, page: Page) -> None:
             done = tag.end()
             if tag[1]:
                 page.space()
+            elif tag[2]:
+                page.left_out[RUBY] += 1
         write_text(text[done:stop], origin + done, page)
 
 

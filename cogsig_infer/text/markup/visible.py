@@ -1,5 +1,6 @@
 """What a reader sees of marked-up text, and where each part of it stands in the source."""
 
+import re
 from array import array
 from collections import Counter
 from dataclasses import dataclass
@@ -10,9 +11,13 @@ import numpy as np
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Bytes, Ints
 
-MAX_DEPTH = 500
-TOO_DEEP = f"the markup is nested over {MAX_DEPTH} deep, the limit. Fix it, or use --markup none."
-CODE_BLOCK = "code block"
+CODE_BLOCK, FORMULA, HIDDEN, RUBY = "code block", "formula", "hidden element", "ruby annotation"
+"""What a note calls the things that are left out."""
+PARAGRAPH = "\n\n"
+UNSPACED = re.compile(
+    "[\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff9f\U00020000-\U0003ffff]"
+)
+"""A character of Chinese or Japanese, or of their punctuation."""
 
 
 class Block(IntEnum):
@@ -22,10 +27,6 @@ class Block(IntEnum):
     HEADING_1, HEADING_2, HEADING_3, HEADING_4, HEADING_5, HEADING_6 = range(1, 7)
     LIST_ITEM = 7
     TABLE_CELL = 8
-
-
-class NestedTooDeep(Exception):
-    """The caller knows where the text comes from, and names the place."""
 
 
 @dataclass(frozen=True)
@@ -62,22 +63,32 @@ class Visible:
 
 
 class Page:
-    """What a parser writes on: text as it comes, and the elements that open and close around it."""
+    """What a parser writes on."""
 
     def __init__(self) -> None:
         self.left_out: Counter[str] = Counter()
-        self.open: list[str] = []
-        """The names of the open elements, the innermost last."""
-        self.hidden = False
+        self.hidden = ""
+        """If what is written now cannot be seen, what it is counted as."""
         self._block = Block.PLAIN
-        self._outer: list[tuple[Block, bool]] = []
+        self._is_counted = self._is_wrapped = False
         self._pieces: list[str] = []
         self._starts, self._ends, self._blocks = array("q"), array("q"), bytearray()
         self._texts: list[str] = []
         self._first_piece = self._forgotten = 0
 
+    def set_look(self, block: Block, hidden: str) -> None:
+        self._is_counted &= hidden == self.hidden
+        self._block, self.hidden = block, hidden
+
     def write(self, text: str, start: int, end: int) -> None:
-        if not self.hidden:
+        if self.hidden:
+            if not self._is_counted and text.strip():
+                self.left_out[self.hidden] += 1
+                self._is_counted = True
+        elif text:
+            if self._is_wrapped and not UNSPACED.match(text):
+                self.space()
+            self._is_wrapped = False
             self._pieces.append(text)
             self._starts.append(start)
             self._ends.append(end)
@@ -85,37 +96,32 @@ class Page:
 
     def space(self, gap: str = " ") -> None:
         """White space that stands for nothing in the source."""
-        self.write(gap, 0, 0)
+        if gap != PARAGRAPH or (self._pieces and self._pieces[-1] != PARAGRAPH):
+            self._is_wrapped = False
+            self._pieces.append(gap)
+            self._starts.append(0)
+            self._ends.append(0)
+            self._blocks.append(self._block)
 
-    def end_line(self) -> None:
-        """A line that showed nothing, such as a picture's, must not pass for a blank one."""
-        if self._pieces and not self._pieces[-1].isspace():
-            self.write("\n", 0, 0)
-        else:
-            self.space()
+    @property
+    def ends_unspaced(self) -> bool:
+        last = self._pieces[-1][-1] if self._pieces else ""
+        return last > "\x7f" and UNSPACED.match(last) is not None
 
-    def end_paragraph(self) -> None:
-        if self._pieces and self._pieces[-1] != "\n\n":
-            self.write("\n\n", 0, 0)
+    def wrap(self, gap: str) -> None:
+        """The source goes on in a new line. Within Chinese or Japanese that leaves no gap."""
+        if self.hidden:
+            return
+        if self.ends_unspaced:
+            self._is_wrapped = True
+        else:  # A line that showed nothing, such as a picture's, must not pass for a blank one.
+            self.space(gap if self._pieces and not self._pieces[-1].isspace() else " ")
 
-    def enter(self, name: str, block: Block | None = None, hides: bool = False) -> None:
-        """Open an element. Without a `block` of its own, its text is of the kind around it."""
-        if len(self.open) >= MAX_DEPTH:
-            raise NestedTooDeep
-        self.open.append(name)
-        self._outer.append((self._block, self.hidden))
-        self._block, self.hidden = block or self._block, hides or self.hidden
-
-    def leave(self, name: str) -> None:
-        """Close the innermost element of this name, if any, and all that is open within it."""
-        if name in self.open:
-            while self._close() != name:
-                pass
-
-    def end_source(self) -> None:
-        while self.open:
-            self._close()
-        self._texts.append(self.new_text())
+    def end_source(self, taken: str = "") -> None:
+        """`taken` is what `new_text` has given of this source already."""
+        self.set_look(Block.PLAIN, "")
+        self._is_wrapped = False
+        self._texts.append(taken + self.new_text())
 
     def new_text(self, origin: int = 0) -> str:
         """What was written since the last call, from a part of the source that is at `origin`."""
@@ -140,7 +146,3 @@ class Page:
         self._forgotten += sum(map(len, self._pieces[:count]))
         self._first_piece -= count
         del self._pieces[:count], self._starts[:count], self._ends[:count], self._blocks[:count]
-
-    def _close(self) -> str:
-        self._block, self.hidden = self._outer.pop()
-        return self.open.pop()

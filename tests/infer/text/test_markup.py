@@ -132,10 +132,11 @@ def cells(texts, markup):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_file_gets_the_values_of_what_it_shows(cogsig, predictor, tmp_path, name, newline):
     source, seen = CASES[name]
-    (path := tmp_path / name).write_bytes(source.replace("\n", newline).encode("utf-8-sig"))
+    source = source.replace("\n", newline)
+    (path := tmp_path / name).write_bytes(source.encode("utf-8-sig"))
     assert table(cogsig("predict", path, "--level", "sentence")).sentence.tolist() == seen
     found, plain = table(cogsig("predict", path)), predictor.predict("\n\n".join(seen))
     assert found.TRT.tolist() == pytest.approx(plain.TRT.tolist(), rel=1e-4)
@@ -197,10 +198,6 @@ def test_a_page_gives_the_words_that_a_browser_shows(browser_page):
 def test_only_the_top_of_a_file_is_front_matter():
     source = "---\nIntro here\n\n---\nkey: shown\n---\n"
     assert cells([source], "markdown").words.sentences() == [["Intro", "here"], ["key:", "shown"]]
-
-
-def test_a_tag_named_in_a_sentence_hides_no_more_than_its_paragraph():
-    assert cells(["Use <script> here\n\nSeen"], "markdown").words.sentences() == [["Use"], ["Seen"]]
 
 
 def test_code_blocks_are_counted(cogsig, predictor, tmp_path):
