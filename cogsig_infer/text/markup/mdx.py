@@ -3,7 +3,7 @@
 import re
 
 from cogsig_infer.text.markup.markdown import FRONT_MATTER
-from cogsig_infer.text.markup.visible import Page
+from cogsig_infer.text.markup.visible import CODE_BLOCK, Page
 
 _CODE = re.compile(
     r"""
@@ -11,10 +11,11 @@ _CODE = re.compile(
         .*? (?: ^[ \t>]*+(?P=fence) | \Z )
     | (?P<ticks>`++) [^\n]{1,1000}? (?P=ticks) | \\.
     | \$\$[^$]+\$\$ | \$[^\s$][^$\n]*(?<=\S)\$(?!\{)
-    # Those are Markdown's, whatever they hold.
+    # Code, escapes and formulas, above, are left for the Markdown parser.
     | (?P<statement> (?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<=---\n)|(?<=---\r\n)) (?:import|export)\ )
     | (?P<tag> </?(?: (?P<name>[a-zA-Z][\w.-]*+)(?=[\s/>]) | (?=>) ) )
     | (?P<expression>\{)
+    | (?P<box> ^[ \t]*+ :::+ \w* )
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
@@ -34,33 +35,38 @@ def as_markdown(source: str, page: Page) -> str:
         start, at = found.span()
         if found.lastgroup in ("fence", "ticks", None):
             continue
-        if (end := _end_of_code(source, found)) is None:
-            break  # This is no valid MDX, so the rest is read as Markdown.
-        before, name, at = source[done:start], found["name"] or "", end
+        at, is_code = _end_of_code(source, found)
+        if not is_code:
+            continue
+        name = found["name"] or ""
         is_html = name.islower() and name.isalnum()
-        if end - start < 3 or (
-            before.rstrip(" \t")[-1:] in ("\n", "\n" * bool(done))
-            and _REST_OF_LINE.match(source, end)
-        ):
-            blank = " " * (end - start)
-        else:
-            blank = (found[0] if is_html else "<x").ljust(end - start - 1) + ">"
+        if found["statement"] or at - start < 3 or _has_own_lines(source, start, at):
+            blank = " " * (at - start)
+        else:  # Within a line, spaces would part a word from its punctuation.
+            blank = (found[0] if is_html else "<x").ljust(at - start - 1) + ">"
         if not is_html and not found[0].startswith("</"):
-            page.left_out["code block" if found["statement"] else "component"] += 1
-        kept += [before, blank]
-        done = end
+            page.left_out[CODE_BLOCK if found["statement"] else "component"] += 1
+        kept += [source[done:start], blank]
+        done = at
     # MDX has no indented code, and components indent their prose. The indent moves up a line.
     return _INDENT.sub(r"\2\1", "".join([*kept, source[done:]]))
 
 
-def _end_of_code(source: str, opening: re.Match[str]) -> int | None:
-    depth = 0
+def _end_of_code(source: str, opening: re.Match[str]) -> tuple[int, bool]:
+    """Where the search for its end stopped, and whether it was found. If not, this is prose."""
+    if opening["box"]:
+        return opening.end(), True
+    depth, closer = 0, ">" if opening["tag"] else "}" if opening["expression"] else None
     for token in _JAVASCRIPT.finditer(source, opening.start()):
         depth += (token[0] == "{") - (token[0] == "}")
-        if depth > 0:
-            continue
-        if opening["statement"] and not token[0].strip():
-            return token.start()
-        if not opening["statement"] and token[0] == (">" if opening["tag"] else "}"):
-            return token.end()
-    return None
+        if depth <= 0 and token[0] == closer:
+            return token.end(), True
+        if depth <= 0 and not token[0].strip():  # A blank line, which ends a statement.
+            return token.start(), closer is None
+    return len(source), False
+
+
+def _has_own_lines(source: str, start: int, end: int) -> bool:
+    while start and source[start - 1] in " \t":
+        start -= 1
+    return (not start or source[start - 1] == "\n") and bool(_REST_OF_LINE.match(source, end))

@@ -35,11 +35,11 @@ _MOST_LINES = 8
 
 def read_subtitles(source: str, page: Page) -> None:
     """A cue starts a paragraph, unless its first sentence has begun in the cue before."""
-    before, came, gone, has_rolled = "", "", "0:00", False
+    before, came, gone, repeated = "", "", "0:00", 0
     for text, start, appears, goes in _cues(source):
         has_tags = "<" in text or "\\" in text
         shown = (_TAG.sub("", text) if has_tags else text).strip()
-        new, repeated = shown, 0
+        new, has_rolled, repeated = shown, repeated, 0
         if shown.partition("\n")[0].rstrip() in before and _seconds(appears) <= _seconds(gone):
             # Rolling captions repeat a line for as long as it stays on the screen. But a cue with
             # nothing new is said again, unless its times or the cues before show otherwise.
@@ -51,7 +51,7 @@ def read_subtitles(source: str, page: Page) -> None:
                 or (has_rolled and len(lines) < len(old))
             ):
                 repeated = 0
-        if has_rolled := repeated > 0:
+        if repeated:
             page.left_out["repeated line"] += repeated
             skipped = _end_of_lines(text, repeated)
             text, start = text[skipped:], start + skipped
