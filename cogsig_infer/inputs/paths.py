@@ -207,11 +207,9 @@ class TextFinder:
         is_other_part = isinstance(kind, str) and "text" not in kind and "role" not in value
         keys = [key for key in _TEXT_KEYS[: 1 if is_other_part else None] if key in value]
         if is_other_part and _PROSE_PART.match(str(kind)):
-            keys = [key for key in (str(kind), *_PART_KEYS) if value.get(key)]
-        elif reasoning := _reasoning_key(value):
+            keys = [key for key in (str(kind), *_PART_KEYS) if _holds_prose(value.get(key))]
+        elif (keys or "role" in value) and (reasoning := _reasoning_key(value)):
             self._take(value[reasoning], f"{path}.{reasoning}", depth + 1)
-            if not keys:
-                return
         if filled := [key for key in keys if value[key] is not None]:
             self._take(value[filled[0]], f"{path}.{filled[0]}", depth + 1)
         elif is_other_part:
@@ -223,8 +221,11 @@ class TextFinder:
 def _reasoning_key(message: dict[Any, Any]) -> str | None:
     if message.keys().isdisjoint(_REASONING_KEYS):
         return None
-    filled = (key for key in _REASONING_KEYS if message.get(key))
-    return next((key for key in filled if isinstance(message[key], str | list)), None)
+    return next((key for key in _REASONING_KEYS if _holds_prose(message.get(key))), None)
+
+
+def _holds_prose(value: Any) -> bool:
+    return (isinstance(value, str) or are_parts(value)) and bool(value)
 
 
 def list_advice(path: str) -> str:

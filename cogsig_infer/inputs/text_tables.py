@@ -182,9 +182,9 @@ def _find(
         counts.append(len(finder.texts) - found)
     for name, count in Counter(_PLACE.sub("[]", name) for name in finder.lacking).items():
         notes.omit("text", f"for want of the key {name}", chunk.source, count)
-    named = {_PLACE.sub("[]", path.name) for path in paths}
+    named = {step for path in paths for step in path.steps}
     for name, count in Counter(_PLACE.sub("[]", name) for name in finder.passed_reasoning).items():
-        if name not in named:
+        if name.rpartition(".")[2] not in named:
             notes.omit(
                 "text", f"of reasoning, which --column text={name} adds", chunk.source, count
             )

@@ -87,6 +87,7 @@ class OpenElements:
         return self._open[-1][0].is_foreign
 
     def start_tag(self, element: Element, closes_itself: bool = False) -> None:
+        """An element that `closes_itself`, as `<p/>` does, is empty: so its author meant it."""
         name = element.name
         while self.in_foreign and name in _LEAVE_FOREIGN:
             self._pop()
@@ -107,7 +108,7 @@ class OpenElements:
             self._end_before_inline(name)
         if len(self._open) < _MOST_INLINE or self._page.hidden or element != Element(name):
             self.enter(element)
-            if name in _VOID or (closes_itself and (element.is_foreign or name in _HOLD_HTML)):
+            if name in _VOID or closes_itself:
                 self._pop()
 
     def end_tag(self, name: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from html import unescape
 
 from cogsig_infer.text.markup.elements import OpenElements
-from cogsig_infer.text.markup.tags import element_of
+from cogsig_infer.text.markup.tags import Element, element_of
 from cogsig_infer.text.markup.visible import RUBY, UNSPACED, Page
 
 _FLAGS = re.ASCII | re.DOTALL
@@ -68,19 +68,16 @@ class HtmlReader:
                 elements.end_tag(name.lower())
             elif name:
                 element = element_of(name := name.lower(), attributes)
-                if last_ends is not None and element.hides:
-                    if name == "details":  # Authors fold sections of a README to be opened.
-                        element = element._replace(content="")
-                    elif (
-                        last_ends.get("ruby" if element.content == RUBY else name, 0) < origin + end
-                    ):
-                        continue
-                if name in RAW_TEXT and not elements.in_foreign:
-                    raw = RAW_TEXT[name].match(html, end)
-                    done = raw.end() if raw else end
-                    if done == len(html) and more:
-                        return start
-                elements.start_tag(element, closes_itself=attributes.endswith("/"))
+                closes_itself = attributes[-2:] in ("/", " /", '"/', "'/")
+                if element.hides:
+                    # In XHTML, as in e-books, `<title/>` is empty. It must not hide the book.
+                    if closes_itself or not _may_hide(element, origin + end, last_ends):
+                        element = Element(name, element.gap)
+                    elif name in RAW_TEXT and not elements.in_foreign:
+                        done = raw.end() if (raw := RAW_TEXT[name].match(html, end)) else end
+                        if done == len(html) and more:
+                            return start
+                elements.start_tag(element, closes_itself)
                 if done > end:
                     page.write(html[end:done], origin + end, origin + done)
         rest = html[done:].rpartition(" ")[0].rstrip() if more else html[done:]
@@ -95,6 +92,15 @@ class HtmlReader:
             _write_wrapped(text, start, page)
         else:
             write_text(text, start, page)
+
+
+def _may_hide(element: Element, place: int, last_ends: Mapping[str, int] | None) -> bool:
+    """Whether an element that hides its content is meant to, as it always is on a web page."""
+    if last_ends is None:
+        return True
+    if element.name == "details":  # A README's author folds a section for it to be opened.
+        return False
+    return last_ends.get("ruby" if element.content == RUBY else element.name, -1) >= place
 
 
 def _write_wrapped(text: str, start: int, page: Page) -> None:

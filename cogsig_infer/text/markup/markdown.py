@@ -30,7 +30,7 @@ _ELEMENTS = {
     "CodeBlock": Element("CodeBlock", PARAGRAPH, content=CODE_BLOCK),
     "Image": Element("Image", content="image"),
 }
-_NAMES = {element.name for element in _ELEMENTS.values()}
+_BLOCKS = {element.name for element in _ELEMENTS.values() if element.gap}
 # The parser's own option would also take any text between two rules, further down, for this.
 FRONT_MATTER = re.compile(
     r"\ufeff?(?:---[ \t]*\r?\n(?=[\w\"'-][^\n]*:|#|---)(?:.*\n)*?(?:---|\.\.\.)"
@@ -44,11 +44,16 @@ _CODE_WORD = re.compile(r"[^\s|]+|\|")
 _START_TAG = re.compile(r"<([a-z][^\s/<>]*)")
 _END_TAG = re.compile(r"</([a-zA-Z][^\s/<>]*)")
 _END_TAG_LINE = re.compile(r"\n[ \t]*(</[a-zA-Z][^\s/<>]*)")
+_UNTIL_END_TAG = re.compile(r"(?i)(</?)(pre|script|style|textarea)\b")
+"""A line that opens with one of these starts HTML that lasts until its end tag, however far."""
 _DOLLARS = re.compile(
-    r"\\.|\$\$(?!\$)|(?<![\w$])\$(?![\s$])(?:[^$\n]|\r?\n(?=\S)){1,1000}+(?<=\S)\$(?![\w{])|(\$+)",
-    re.ASCII,
+    r"""\\. | \$\$ (?![$)\],.]) [^$]++ \$\$
+    | (?<![\w$]) \$ (?![\s$)\],.;:"'*] | [\d,.]++\ [a-z]{2})    # Not as in "($)" or "$5 each".
+        [^$]{1,1000}+ (?<=\S) \$ (?![\w{])
+    | (\$+)""",
+    re.ASCII | re.VERBOSE,
 )
-"""What may open or close a formula, or else, in the group, dollar signs that are just that."""
+"""A formula or else, in the group, dollar signs that are just that."""
 _PLAIN_DOLLAR = "\ufdd0"
 """Hides such a sign from the parser, to which `$5-$10` is a formula. Unicode keeps it for this."""
 
@@ -62,9 +67,10 @@ def read_markdown(source: str, page: Page) -> None:
 
 def far_reaching(lines: str) -> set[str]:
     """What in some whole lines bears on other blocks: the labels of the links and footnotes that
-    they define, and the end tags that open a line, as in `</div`."""
+    they define, and end tags that may close an earlier block's element, as in `</div`."""
     labels = _DEFINITION.findall(lines) if "]:" in lines else []
-    return set(map(_plain_label, labels + _END_TAG_LINE.findall("\n" + lines)))
+    ends = [f"</{name}" for opener, name in _UNTIL_END_TAG.findall(lines) if opener == "</"]
+    return set(map(_plain_label, labels + ends + _END_TAG_LINE.findall("\n" + lines)))
 
 
 class MarkdownReader:
@@ -74,27 +80,30 @@ class MarkdownReader:
         self._page, self._anywhere, self._begun = page, anywhere, False
         self._html = HtmlReader(page)
         self._table_head = ""
-        """An empty stand-in, if the last part ended within a table."""
 
     def read_part(self, source: str, more: bool) -> int:
         """How much was read: if `more` follows, all but the last block, item or row."""
         front = None if self._begun else FRONT_MATTER.match(source)
         start, stop = front.end() if front else 0, source.rfind("\n") + 1 if more else len(source)
-        stand_ins = self._definitions(source) * (more or self._begun) + self._table_head
-        body = stand_ins + source[start:stop]
+        is_whole = not (more or self._begun)
+        stand_ins = "" if is_whole else self._definitions(source) + self._table_head
+        body = _UNTIL_END_TAG.sub(self._disarmed, stand_ins + source[start:stop])
         if "$" in body:
             body = _DOLLARS.sub(lambda m: _PLAIN_DOLLAR * len(m[1]) if m[1] else m[0], body)
         place = _places(body, start - len(stand_ins))
         events: list[_Event] = list(pyromark.events_with_range(body, options=_GITHUB))
         if more:
-            in_rows = len(events) > 1 and events[-2][0] in ({"End": "Item"}, {"End": "TableRow"})
-            last = place[events[-1 - in_rows][1]["start"]] if events else 0
+            last = place[_last_block(events)] if events else 0
             if (stop := source.rfind("\n", 0, max(last, 0)) + 1) <= start:
                 return 0
-            cut = next(n for n, (_, extent) in enumerate(events) if place[extent["start"]] >= stop)
-            events, held = events[:cut], [event for event, _ in events[cut:]]
-            columns = held.count({"End": "TableCell"}) * (held[0] == {"Start": "TableRow"})
-            self._table_head = f"|{' |' * columns}\n|{'-|' * columns}\n" if columns else ""
+            # The empty cells that fill a short row are placed at the start of the next one.
+            cut = next(
+                number
+                for number, (_, extent) in enumerate(events)
+                if place[extent["start"]] >= stop and extent["end"] > extent["start"]
+            )
+            self._table_head = _table_head([event for event, _ in events[cut:]])
+            del events[cut:]
         self._begun = True
         self._write_events(events, source, place)
         return stop
@@ -104,6 +113,12 @@ class MarkdownReader:
         used = set(map(_plain_label, _LABEL.findall(source))) if self._anywhere else ()
         lines = [f"[{label}]: <!---->\n\n" for label in used if label in self._anywhere]
         return "".join([*lines, "***\n\n"]) if lines else ""
+
+    def _disarmed(self, tag: re.Match[str]) -> str:
+        """Renamed if it opens a line and never closes, or all that follows would pass for HTML."""
+        opens_line = tag.string[tag.start() - 1 : tag.start()] in ("", "\n")
+        is_closed = f"</{tag[2].lower()}" in self._anywhere
+        return tag[0] if is_closed or not opens_line else f"<x{tag[0][2:]}"
 
     def _write_events(self, events: Sequence[_Event], source: str, place: Sequence[int]) -> None:
         page, elements = self._page, self._html.elements
@@ -126,9 +141,11 @@ class MarkdownReader:
                 if name in _ELEMENTS:
                     elements.enter(_ELEMENTS[name])
             elif kind == "End":
-                if (name := _name(content)) in _NAMES:
+                if (name := _name(content)) in _BLOCKS:
                     elements.leave(name)
                     last_ends = None
+                elif name == "Image":
+                    elements.leave(name)
                 elif name == "HtmlBlock":
                     self._write_html_block(_in_place(lines), lines[0][1])
                     lines.clear()
@@ -137,7 +154,8 @@ class MarkdownReader:
             elif kind == "Html":
                 lines.append((_with_dollars(content), place[extent["start"]]))
             elif kind == "InlineHtml":
-                last_ends = last_ends or _inline_ends(events, number, place)
+                if last_ends is None:
+                    last_ends = _inline_ends(events, number, place)
                 self._html.read_part(content, False, place[extent["start"]], last_ends)
             elif kind in ("InlineMath", "DisplayMath"):
                 page.left_out[FORMULA] += not page.hidden
@@ -153,16 +171,28 @@ class MarkdownReader:
         self._page.space(PARAGRAPH)
 
 
+def _last_block(events: Sequence[_Event]) -> int:
+    """Where it starts or, in a list or a table, where the last item or row does."""
+    has_rows = len(events) > 1 and events[-2][0] in ({"End": "Item"}, {"End": "TableRow"})
+    return int(events[-2 if has_rows else -1][1]["start"])
+
+
+def _table_head(held: list[Any]) -> str:
+    """An empty one that fits the events that are `held` for the next part, if they are a row."""
+    columns = held.count({"End": "TableCell"}) if held[0] == {"Start": "TableRow"} else 0
+    return f"|{' |' * columns}\n|{'-|' * columns}\n" if columns else ""
+
+
 def _inline_ends(events: Sequence[_Event], first: int, place: Sequence[int]) -> dict[str, int]:
     """Where the last end tag of each name is, in the rest of a paragraph."""
-    ends = {"": 0}
+    ends = {}
     for number in range(first, len(events)):
         event, extent = events[number]
         if isinstance(event, str):
             continue
         if tag := _END_TAG.match(event.get("InlineHtml", "")):
             ends[tag[1].lower()] = place[extent["start"]]
-        elif _name(event.get("End", "")) in _NAMES:
+        elif _name(event.get("End", "")) in _BLOCKS:
             break
     return ends
 

@@ -44,7 +44,7 @@ def as_markdown(source: str, page: Page) -> str:
             blank = " " * (at - start)
         else:  # Within a line, spaces would part a word from its punctuation.
             blank = (found[0] if is_html else "<x").ljust(at - start - 1) + ">"
-        if not is_html and not found[0].startswith("</"):
+        if not (is_html or found["box"] or found[0].startswith("</")):
             page.left_out[CODE_BLOCK if found["statement"] else "component"] += 1
         kept += [source[done:start], blank]
         done = at

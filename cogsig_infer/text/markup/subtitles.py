@@ -58,7 +58,7 @@ def read_subtitles(source: str, page: Page) -> None:
             new = _TAG.sub("", text).strip()
         if not new[:1].islower() and (
             before.rstrip(_QUOTES).endswith(_ENDINGS)
-            or _seconds(appears) - _seconds(gone) >= _PAUSE_SECONDS
+            or (appears != gone and _seconds(appears) - _seconds(gone) >= _PAUSE_SECONDS)
         ):
             page.space(PARAGRAPH)
         if has_tags or _MAY_OPEN_SPEECH.search(text):

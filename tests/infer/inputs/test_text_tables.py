@@ -293,3 +293,39 @@ def test_answers_that_python_printed_are_counted(predictor):
 def test_a_key_in_another_case_is_named_as_missing(cogsig):
     run = cogsig("predict", "-", stdin=b'{"text": "One here."}\n{"Text": "Two here."}\n')
     assert "line 2: there is no key text" in run.err
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "reasoning", "value": MORE},
+        {"type": "thinking", "thinking": MORE, "signature": "c2ln"},
+        {"type": "thinking", "thinking": [{"type": "text", "text": MORE}]},
+        {"type": "reasoning", "content": [], "summary": [{"type": "summary_text", "text": MORE}]},
+    ],
+)
+def test_a_part_with_reasoning_is_read(predictor, part):
+    sealed = {"type": "redacted_thinking", "data": "c2ln"}
+    rows = pd.DataFrame(
+        {"messages": [[said("assistant", [part, sealed, {"type": "text", "text": ASK}])]]}
+    )
+    found = predictor.predict(rows, columns={"text": "messages[].content"}, level="sentence")
+    assert found.sentence.tolist() == [MORE, ASK]
+    assert "Left out 1 part without prose" in found.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("key", ["reasoning_content", "reasoning", "thinking"])
+def test_reasoning_beside_the_content_is_read_or_counted(predictor, key):
+    rows = pd.DataFrame(
+        {"messages": [[said("user", ASK, **{key: None}), said("ai", ASK, **{key: MORE})]]}
+    )
+
+    def read(*paths):
+        found = predictor.predict(rows, columns={"text": list(paths)}, level="sentence")
+        return found.sentence.tolist(), "".join(n for n in found.attrs["notes"] if "Left" in n)
+
+    assert read("messages") == ([ASK, MORE, ASK], "")
+    assert read("messages[].content", f"messages[].{key}") == ([ASK, ASK, MORE], "")
+    sentences, note = read("messages[].content")
+    assert sentences == [ASK, ASK]
+    assert f"1 text of reasoning, which --column text=messages[].{key} adds" in note

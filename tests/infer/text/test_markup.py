@@ -200,6 +200,160 @@ def test_only_the_top_of_a_file_is_front_matter():
     assert cells([source], "markdown").words.sentences() == [["Intro", "here"], ["key:", "shown"]]
 
 
+def cues(*timed):
+    return "WEBVTT\n" + "".join(
+        f"\n00:{start:06.3f} --> 00:{end:06.3f}\n{text}\n" for start, end, text in timed
+    )
+
+
+MDX = """---
+title: No
+---
+import Tabs from '@theme/Tabs';
+export const Note = ({children}) => {
+
+  return <p>{children}</p>;
+};
+
+## Ferries{#ferries}
+
+{/* Don't read this } */}
+<Tabs groupId="a"onClick={() => go("}>")} values={[
+  {label: "Map"},
+
+]}>
+    <Tab title="One > two">
+        Take the **early** boat, <Kbd a={1}>now</Kbd>.
+        ```js
+        const a = {
+        ```
+    </Tab>
+</Tabs>
+
+:::tip Tickets
+Use `<Tab {a}>` and \\{this}, if a <b holds.
+
+We import fish.<br />Daily.
+:::
+"""
+# For each name: the source, its paragraphs as they are seen, and how much is left out.
+SEEN = {
+    "placeholders.md": (
+        "<title> names it.\n\nA <title>no</title> b <title> c `</title>`\n\n- <object> is it\n\n"
+        "<template>\n\n<script> is *code*.\n\n# End",
+        "names it.|A b c </title>|is it|is code.|End",
+        {"hidden element": 1},
+    ),
+    "closed.md": (
+        "<div hidden>\n\nno\n\n</div>\n\nA <i hidden>![no](u)</i> <ruby>b<rt>no</ruby>\n\n"
+        "<script>\nno\n\nno</script>\n\n<details><summary>More</summary>\n\nFolded\n</details>",
+        "A b|More|Folded",
+        {"hidden element": 3, "ruby annotation": 1},
+    ),
+    "formulas.md": (
+        "If $x^2$ holds\n\n$$\nh = \\frac{a}{2}\n$$\n\n**$5**/**$10**, $5-$9 or [$7](a/$b)\n\n"
+        "In dollars ($) or (C$), $5 each (US$)\n\n$HOME/$USER `$a$` ($$) or ($$)",
+        "If holds|$5/$10, $5-$9 or $7|In dollars ($) or (C$), $5 each (US$)|"
+        "$HOME/$USER $a$ ($$) or ($$)",
+        {"formula": 2},
+    ),
+    "rows.md": (
+        "a|b\n-|-\nc|[d]\ne\n|f|g|no\n\n1. h\n   - i\n2. j\n\n   k\n\n[d]: u\n",
+        "a|b|c|d|e|f|g|h|i|j|k",
+        {},
+    ),
+    "page.mdx": (
+        MDX,
+        "Ferries|Take the early boat, now.|Tickets Use <Tab {a}> and {this}, if a <b holds.|"
+        "We import fish. Daily.",
+        {"code block": 2, "component": 5},
+    ),
+    "prose.txt": ("<html> opens a <title>page</title>.", "<html> opens a <title>page</title>.", {}),
+    "book.xhtml": ("<head><title/><script src='a'/></head><p>Read <a id='b'/>on", "Read on", {}),
+    "cut.html": ("<td>a</td><td>b <math><mi>x</mi></math>c", "a|b c", {"formula": 1}),
+    "old.html": ("<font size=1>a " * 600 + "<p hidden>no", "a " * 599 + "a", {"hidden element": 1}),
+    "twice.vtt": (
+        cues((1, 2, "Run!"), (2, 3, "Run!"), (3, 4, "- Go.\n- Bye."), (4, 5, "- Bye.")),
+        "Run!|Run!|Go.|Bye.|Bye.",
+        {},
+    ),
+    "rolling.vtt": (
+        cues(
+            *((1, 2, " \nwe<00:01.500><c> go</c>"), (2, 2.01, "we go\n "), (2.01, 3, "we go\non")),
+            *((3, 3.01, "on"), (3.01, 4, "on\non"), (4, 5, "on\non\nnow"), (5, 6, "now")),
+            *((7, 8, "then"), (7, 8, "then")),
+        ),
+        "we go on on now then",
+        {"repeated line": 8},
+    ),
+    "ruby.vtt": (
+        cues((1, 2, "<ruby>a<rt>no <b>no</b></rt></ruby> <ruby>b<rt>no</ruby> c")),
+        "a b c",
+        {"ruby annotation": 2},
+    ),
+}
+
+
+@pytest.mark.parametrize("size", [1 << 16, 5])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", SEEN)
+def test_what_is_seen_is_read_and_the_rest_is_counted(monkeypatch, name, newline, size):
+    monkeypatch.setattr(documents, "PART_CHARACTERS", size)
+    source, seen, left_out = SEEN[name]
+    source, notes, paragraphs = source.replace("\n", newline), Notes(), {}
+    text = PlainText(name, iter([source]))
+    for part in split_document(text, "auto", LanguageDetector("en"), notes):
+        for word, paragraph, start, end in zip(
+            part.words.text.to_pylist(), part.text_of_word, part.starts, part.ends, strict=True
+        ):
+            paragraphs.setdefault(paragraph, []).append(word)
+            assert (source[start], source[end - 1]) == (word[0], word[-1])
+    assert "|".join(map(" ".join, paragraphs.values())) == seen
+    assert {omission.what: omission.count for omission in notes.left_out} == left_out
+
+
+@pytest.mark.parametrize(
+    ("markup", "source"),
+    [
+        ("markdown", "今天的天\n气很好，\r\n**我们**\n去 Oslo\n玩。"),
+        ("html", "<p>\n 今天的天 \n 气很好，\r\n<b>我们</b>\n<i>去</i> Oslo\n玩。\n</p>"),
+    ],
+)
+def test_a_wrapped_line_of_chinese_gains_no_space(predictor, markup, source):
+    found = predictor.predict(source, markup=markup, level="sentence")
+    assert found.sentence.tolist() == ["今天的天气很好，我们去 Oslo 玩。"]
+    assert cells(["한국\n사람"], markup).words.text.to_pylist() == ["한국", "사람"]
+
+
+@pytest.mark.parametrize("source", ["a|b\n-|-\n" + "c|d\n" * 500, "- a\n- b\n" * 501])
+def test_a_long_table_or_list_is_never_held_whole(monkeypatch, source):
+    monkeypatch.setattr(documents, "PART_CHARACTERS", 50)
+    monkeypatch.setattr(documents, "MAX_CHARACTERS", 200)
+    parts = split_document(PlainText("a.md", iter([source])), "auto", LanguageDetector(), Notes())
+    assert sum(len(part.words) for part in parts) == 1002
+
+
+@pytest.mark.parametrize(
+    ("head", "codec", "text", "options"),
+    [
+        ('<meta charset="KOI8-R">', "koi8-r", "Привет", []),
+        ("<!-- <meta charset=big5> --><meta charset=latin2>", "iso8859-2", "Śląsk", []),
+        ("<meta charset=nonsense><meta charset=iso-2022-jp>", "iso2022-jp", "天気", []),
+        ('<meta http-equiv=Content-Type content="text/html; charset=big5">', "big5", "天氣", []),
+        ("<meta charset=iso-8859-1>", "cp1252", "“œuf”", []),
+        ("<meta charset=gb2312>", "gb18030", "㐀", []),
+        ('<?xml version="1.0" encoding="euc-jp"?>', "euc-jp", "天気", []),
+        ("<meta charset=utf-16>", "utf-8", "café", []),
+        ("<meta charset=koi8-r>", "utf-8", "café", []),
+        ("<meta charset=koi8-r>", "cp1251", "Привет", ["--encoding", "cp1251"]),
+        ("<meta charset=koi8-r>", "utf-16", "café", ["--encoding", "cp1251"]),
+    ],
+)
+def test_a_page_is_decoded_as_it_declares(cogsig, tmp_path, head, codec, text, options):
+    (path := tmp_path / "a.html").write_bytes(f"{head}<p>{text}".encode(codec))
+    assert "".join(table(cogsig("predict", path, *options)).word) == text
+
+
 def test_code_blocks_are_counted(cogsig, predictor, tmp_path):
     (path := tmp_path / "a.md.gz").write_bytes(gzip.compress(b"Hi\n\n    a\n\nand\n```\nb\n```"))
     assert "Left out 2 code blocks" in cogsig("predict", path).err
