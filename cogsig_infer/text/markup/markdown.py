@@ -87,7 +87,9 @@ class MarkdownReader:
         start, stop = front.end() if front else 0, source.rfind("\n") + 1 if more else len(source)
         is_whole = not (more or self._begun)
         stand_ins = "" if is_whole else self._definitions(source) + self._table_head
-        body = _UNTIL_END_TAG.sub(self._disarmed, stand_ins + source[start:stop])
+        body = stand_ins + source[start:stop]
+        if "<" in body:
+            body = _UNTIL_END_TAG.sub(self._disarmed, body)
         if "$" in body:
             body = _DOLLARS.sub(lambda m: _PLAIN_DOLLAR * len(m[1]) if m[1] else m[0], body)
         place = _places(body, start - len(stand_ins))
