@@ -434,7 +434,7 @@ def test_a_document_in_parts_is_read_as_when_whole(monkeypatch, name, source, si
 
     whole = read()
     monkeypatch.setattr(documents, "PART_CHARACTERS", size)
-    monkeypatch.setattr("cogsig_infer.text.splitting._OPENING_CHARACTERS", 7)
+    monkeypatch.setattr("cogsig_infer.text.splitting.OPENING_WORDS", 1)
     assert read() == whole
 
 
