@@ -1,4 +1,4 @@
-"""Languages in the manual: python benchmarks/languages.py UDHR2 [detection|zipf|speed]...
+"""Languages in the manual: python benchmarks/languages.py UDHR2 [detection|sentences|zipf|speed]...
 
 UDHR2 is the folder of NLTK's corpus of that name. To compare frequencies in Chinese, Japanese and
 Korean too, install wordfreq[cjk].
@@ -6,6 +6,7 @@ Korean too, install wordfreq[cjk].
 
 import sys
 import time
+from itertools import combinations, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -63,7 +64,10 @@ def pieces(words, code, size):
 
 
 def detect(texts):
-    return LanguageDetector().of_texts(from_list(texts))
+    """Each text's language, as a document of its own."""
+    return np.array(
+        [LanguageDetector().of_document(from_list(words_of(one, "und"))) for one in texts]
+    )
 
 
 def report(title, results):
@@ -91,14 +95,53 @@ def detection():
             for name in WITHOUT_LEXICON
         }
         report(f"No lexicon, at {size} words", [("UDHR", n, f == "und") for n, f in found.items()])
-    lines = corpus_file("ud-ewt").read_text(encoding="utf-8").splitlines()
     english = {
-        "UD EWT": [line[9:] for line in lines if line.startswith("# text = ")],
+        "UD EWT": treebank_sentences(),
         "WikiText": split_texts(from_list(wikitext_paragraphs())).words.joined().to_pylist(),
     }
-    for name, sentences in english.items():
-        wrong = np.mean(detect(sentences) != "en")
-        print(f"English taken for something else, {name}: {wrong:.2%} of {len(sentences):,}")
+    for name, texts in english.items():
+        wrong = np.mean(detect(texts) != "en")
+        print(f"English taken for something else, {name}: {wrong:.2%} of {len(texts):,}")
+
+
+def sentences():
+    """Documents of two languages by turns, sentence by sentence; and documents of one."""
+    own = {}
+    for code, name in UDHR.items():
+        split = split_texts(from_list([udhr(name)]), LanguageDetector(code))
+        typed = split.words.joined(split.unspaced).to_pylist()
+        # Headings have no stop, and would run into the next sentence.
+        own[code] = [one for one in typed if not one[-1].isalnum() and one[-1] not in ",:;"]
+    for title, gap in (("sentence", " "), ("paragraph", "\n\n")):
+        results = {pair: by_turns(own, pair, gap) for pair in combinations(own, 2)}
+        shares = sorted((np.mean(flags), "/".join(pair)) for pair, flags in results.items())
+        print(
+            f"Right, by turns of a {title}: {np.mean(np.concatenate([*results.values()])):.2%}; "
+            f"{sum(share < 0.98 for share, _ in shares)} of {len(shares)} pairs are under 98%: "
+            + ", ".join(f"{pair} {share:.1%}" for share, pair in shares[:12])
+        )
+    documents = [("UDHR", code, udhr(name)) for code, name in UDHR.items()]
+    documents.append(("WikiText", "en", "\n\n".join(wikitext_paragraphs())))
+    documents.append(("UD EWT", "en", "\n\n".join(treebank_sentences())))
+    staying = [
+        (source, code, split_texts(from_list([text])).words.languages == code)
+        for source, code, text in documents
+    ]
+    report("Sentences that stay in their document's language", staying)
+
+
+def by_turns(own, pair, gap):
+    """For each sentence of ten words or more, whether nine in ten of them get its language."""
+    typed = [one for turn in zip(*(own[code] for code in pair), strict=False) for one in turn]
+    split = split_texts(from_list([gap.join(typed)]))
+    edges = split.starts.searchsorted(np.cumsum([0, *(len(one) + len(gap) for one in typed)]))
+    found = np.split(split.words.languages_at(), edges[1:-1])
+    return [np.mean(one == code) >= 0.9 for one, code in zip(found, cycle(pair)) if len(one) >= 10]
+
+
+def treebank_sentences():
+    lines = corpus_file("ud-ewt").read_text(encoding="utf-8").splitlines()
+    return [line[9:] for line in lines if line.startswith("# text = ")]
 
 
 def zipf():
@@ -151,5 +194,5 @@ def speed():
 
 if __name__ == "__main__":
     always_compile()
-    for part in sys.argv[2:] or ("detection", "zipf", "speed"):
-        {"detection": detection, "zipf": zipf, "speed": speed}[part]()
+    for part in sys.argv[2:] or ("detection", "sentences", "zipf", "speed"):
+        {"detection": detection, "sentences": sentences, "zipf": zipf, "speed": speed}[part]()

@@ -420,7 +420,7 @@ that goes on -->
     [("a.md", README.split("---\n")[-1]), ("a.md", LINKED), ("a.html", PAGE), ("a.srt", SRT)],
     ids=["readme", "links", "page", "subtitles"],
 )
-def test_a_document_in_parts_is_read_as_when_whole(monkeypatch, name, source, size):
+def test_a_document_in_parts_is_read_as_when_whole(monkeypatch, request, name, source, size):
     def read():
         notes = Notes()
         parts = split_document(
@@ -434,7 +434,7 @@ def test_a_document_in_parts_is_read_as_when_whole(monkeypatch, name, source, si
 
     whole = read()
     monkeypatch.setattr(documents, "PART_CHARACTERS", size)
-    monkeypatch.setattr("cogsig_infer.text.splitting.OPENING_WORDS", 1)
+    request.getfixturevalue("streaming_at_once")
     assert read() == whole
 
 
