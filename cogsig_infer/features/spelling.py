@@ -12,9 +12,9 @@ from cogsig_infer.words import LONG_RUN, stream_safe
 from cogsig_kernels import characters as kind
 from cogsig_kernels import spelling
 from cogsig_kernels.frequencies import rate_words
-from cogsig_kernels.jit import Floats, Hashes, Ints32
+from cogsig_kernels.jit import Bytes, CodePoints, Floats, Hashes, Ints32
 
-_ZIPF_OF_NO_LETTERS, _ZIPF_PER_LETTER, _LOWEST_GUESS = 7.3, 0.4, 2.5
+ZIPF_OF_NO_LETTERS, ZIPF_PER_LETTER, LOWEST_GUESS = 7.3, 0.4, 2.5
 """Without a lexicon, a word is taken to be as common as words of its length usually are."""
 _FEW_WORDS = to_numpy(to_arrow(np.arange(64, dtype=np.int32)))
 """Their rows. They come through Arrow, as other batches' do, to share one compiled kernel."""
@@ -55,19 +55,25 @@ def spell(words: Strings, lexicon: Lexicon) -> Spellings:
     zipfs, keys = _frequencies(lexicon.normalised(text), count, lexicon)
     if not len(lexicon):
         letters = values[:, spelling.LETTERS]
-        guess = np.maximum(_ZIPF_OF_NO_LETTERS - _ZIPF_PER_LETTER * letters, _LOWEST_GUESS)
+        guess = np.maximum(ZIPF_OF_NO_LETTERS - ZIPF_PER_LETTER * letters, LOWEST_GUESS)
         zipfs = guess * (letters > 0)
     values[:, spelling.ZIPF] = zipfs
     return Spellings(values, keys, of_word)
 
 
-def _shapes(text: str, count: int, stops: str) -> Floats:
+def classified_for_shapes(text: str, stops: str) -> tuple[CodePoints, Bytes]:
+    """As `classified`, but a language's own `stops` and the wide colons count as punctuation."""
     points, kinds = classified(text)
     for stop in stops:
         if stop in text:
             kinds[points == ord(stop)] = kind.STOP
     if not text.isascii():
         kinds[(points == ord("：")) | (points == ord("；"))] = kind.PAUSE
+    return points, kinds
+
+
+def _shapes(text: str, count: int, stops: str) -> Floats:
+    points, kinds = classified_for_shapes(text, stops)
     values = np.zeros((count, len(spelling.SPELLING)), np.float32)
     spelling.count_shapes(points, kinds, values)
     if not text.isascii():

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from cogsig_infer.bundle import Bundle
+from cogsig_infer.bundle import Bundle, Manifest
 from cogsig_infer.devices import Device, Session, for_small_network
 from cogsig_infer.features.format_1 import INPUT_SHAPES, RankedLexicon
 from cogsig_infer.features.neighbourhood import Vocabulary, Window
@@ -68,14 +68,19 @@ class Student:
         return np.concatenate([read(words.offsets[a : b + 1]) for a, b in words.cuts(self.rows)])
 
 
+def other_languages(manifest: Manifest) -> dict[str, int]:
+    """The languages of the `SHARED` student, each with its row in that student's vectors."""
+    languages = enumerate(manifest.settings.get("languages", ()))
+    return {code: row for row, code in languages if code != manifest.language}
+
+
 def open_student(bundle: Bundle, device: Device) -> Callable[[Words], Floats]:
     """The scorer takes one language at a time."""
     manifest = bundle.manifest
     own, vocabulary = Student.of(bundle, "", device), Vocabulary.of(bundle)
     shared = cache(lambda: Student.of(bundle, SHARED, device))
     lexicon = cache(lambda language: lexicon_of(bundle, language))
-    others = {code: row for row, code in enumerate(manifest.settings.get("languages", ()))}
-    others.pop(manifest.language, None)
+    others = other_languages(manifest)
     lexicon(manifest.language)  # A damaged one fails now, before any output.
 
     def score(words: Words) -> Floats:

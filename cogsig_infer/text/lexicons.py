@@ -57,7 +57,7 @@ class Lexicon:
 
     def divide(self, points: CodePoints, scripts: Bytes, starts: Flags) -> None:
         """Mark in `starts` where its words start, within runs of the given `scripts`."""
-        divide_runs(self._respelt(points), scripts, self.table, starts)
+        divide_runs(self.respelt(points), scripts, self.table, starts)
 
     def files(self) -> dict[str, bytes]:
         """What a bundle holds of it."""
@@ -79,7 +79,8 @@ class Lexicon:
             points[point] = ord(respelt) if len(respelt) == 1 else point
         return points
 
-    def _respelt(self, points: CodePoints) -> CodePoints:
+    def respelt(self, points: CodePoints) -> CodePoints:
+        """With those of its respellings that give one character for one."""
         if not self.respelling:
             return points.copy()  # Writable, or Numba would compile the kernel a second time.
         known = self._respelt_points

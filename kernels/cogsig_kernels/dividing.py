@@ -7,11 +7,11 @@ from cogsig_kernels.frequencies import LEVELS_PER_ZIPF, Table, level_of
 from cogsig_kernels.hashing import EMPTY_HASH, extend, scrambled
 from cogsig_kernels.jit import Bytes, CodePoints, Flags, Ints, inlined, kernel
 
-_LONGEST, _LONGEST_KATAKANA = 6, 14
-_PER_WORD = int(9.5 * LEVELS_PER_ZIPF)
+LONGEST_WORD, LONGEST_KATAKANA = 6, 14
+PER_WORD = int(9.5 * LEVELS_PER_ZIPF)
 """A word costs this less its level. Zipf 9 is certainty; the rest favours fewer, longer words."""
-_PER_UNLISTED = 11 * LEVELS_PER_ZIPF
-_PER_UNLISTED_KATAKANA = LEVELS_PER_ZIPF // 2
+PER_UNLISTED = 11 * LEVELS_PER_ZIPF
+PER_UNLISTED_KATAKANA = LEVELS_PER_ZIPF // 2
 """A run of katakana is mostly one name or loanword, listed or not."""
 _UNDIVIDED_LETTERS = 4
 """About a word of Thai, for a phrase that is quoted in another language."""
@@ -32,18 +32,18 @@ def divide_runs(points: CodePoints, scripts: Bytes, table: Table, starts: Flags)
     for first in range(size - 1, -1, -1):
         if scripts[first] == kind.SPACED:
             continue
-        best, key = costs[first + 1] + _PER_UNLISTED, EMPTY_HASH
+        best, key = costs[first + 1] + PER_UNLISTED, EMPTY_HASH
         katakana = True
-        for at in range(first, min(first + _LONGEST_KATAKANA, size)):
+        for at in range(first, min(first + LONGEST_KATAKANA, size)):
             katakana = katakana and scripts[at] == kind.KATAKANA
-            too_long = at - first >= _LONGEST and not katakana
+            too_long = at - first >= LONGEST_WORD and not katakana
             if scripts[at] == kind.SPACED or too_long or (starts[at] and at > first):
                 break
             key = extend(key, points[at])
             level = level_of(scrambled(key), table)
             if level or katakana:
-                unlisted = _PER_UNLISTED + _PER_UNLISTED_KATAKANA * (at - first)
-                cost = costs[at + 1] + (_PER_WORD - level if level else unlisted)
+                unlisted = PER_UNLISTED + PER_UNLISTED_KATAKANA * (at - first)
+                cost = costs[at + 1] + (PER_WORD - level if level else unlisted)
                 if cost <= best:
                     best, lengths[first] = cost, at + 1 - first
         costs[first] = best

@@ -23,9 +23,11 @@ Table = tuple[NDArray[np.uint32], NDArray[np.uint16], Bytes]
 """Where each bucket's rows start; and for each row, its key's low 16 bits and its level."""
 LEVELS_PER_ZIPF = 32
 
-_ZERO, _APOSTROPHE, _COLON, _QUOTE, _MIDDLE_DOT = map(ord, "0':\"·")
-_LONGEST_JOINED = 40
-_RARITIES = np.array([10.0 ** (-level / LEVELS_PER_ZIPF) for level in range(256)])
+_ZERO, _APOSTROPHE = map(ord, "0'")
+INNER_MARKS = tuple(map(ord, ':"·'))
+"""Like an apostrophe or a period, these may stand inside a listed word."""
+LONGEST_JOINED = 40
+RARITIES = np.array([10.0 ** (-level / LEVELS_PER_ZIPF) for level in range(256)])
 _FIRST_DIGITS = np.array([0.009, 0.3, 0.175, 0.124, 0.096, 0.078, 0.066, 0.057, 0.05, 0.045])
 """Benford's law, with wordfreq's share for a leading zero."""
 
@@ -58,7 +60,7 @@ def rate_words(points: CodePoints, kinds: Bytes, table: Table, zipfs: Floats, ke
             level = level_of(key, table)
             joining = level > 0 or not joined
             if joining:  # Or else read it again, as `l'eau` is listed as `l` and `eau`.
-                part = _RARITIES[level] / share
+                part = RARITIES[level] / share
                 if part > rarest:
                     rarest, keys[word] = part, key
                 rarity, at = rarity + part, stop
@@ -90,12 +92,12 @@ def read_part(
             several = digits > 1 or share < 1 or grouped or kinds[at + 1] == kind.DIGIT
             key = extend(key, _ZERO if several else point)
             if kinds[at + 1] != kind.DIGIT:
-                share *= _share_of_number(digits, value, lead) if several else 1.0
+                share *= share_of_number(digits, value, lead) if several else 1.0
                 digits, value = 0, 0.0
         elif this != kind.INVISIBLE:
-            if not (joining and this != kind.END and at - first < _LONGEST_JOINED):
+            if not (joining and this != kind.END and at - first < LONGEST_JOINED):
                 break
-            inner = this in (kind.APOSTROPHE, kind.PERIOD) or point in (_COLON, _QUOTE, _MIDDLE_DOT)
+            inner = this in (kind.APOSTROPHE, kind.PERIOD) or point in INNER_MARKS
             if not (_in_number(kinds, at) or (inner and kinds[at + 1] > kind.DIGIT)):
                 break
             key, joined = extend(key, _APOSTROPHE if this == kind.APOSTROPHE else point), True
@@ -110,7 +112,7 @@ def _in_number(kinds: Bytes, at: int) -> bool:
 
 
 @inlined
-def _share_of_number(digits: int, value: float, lead: int) -> float:
+def share_of_number(digits: int, value: float, lead: int) -> float:
     """wordfreq's estimate: by the first digit, but years near the present are far commoner."""
     share: float = _FIRST_DIGITS[lead] * 0.1 ** (digits - 1.0)
     if digits != 4:

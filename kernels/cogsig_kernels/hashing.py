@@ -5,19 +5,21 @@ import numpy as np
 from cogsig_kernels.jit import Hashes, Ints, Ints32, inlined, kernel
 
 EMPTY_HASH = np.uint64(0xCBF29CE484222325)
+FNV_PRIME = np.uint64(0x100000001B3)
+SCRAMBLING = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 KeyIndex = tuple[Ints, Hashes, Ints32]
 """Where each `bucket_of` starts among the sorted keys; those keys; and the row of each."""
 
 
 @inlined
 def extend(state: np.uint64, unit: int) -> np.uint64:
-    return (state ^ np.uint64(unit)) * np.uint64(0x100000001B3)
+    return (state ^ np.uint64(unit)) * FNV_PRIME
 
 
 @inlined
 def scrambled(state: np.uint64) -> np.uint64:
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    state = (state ^ (state >> np.uint64(30))) * SCRAMBLING[0]
+    state = (state ^ (state >> np.uint64(27))) * SCRAMBLING[1]
     return state ^ (state >> np.uint64(31))
 
 

@@ -20,8 +20,8 @@ Batch = tuple[Floats, Hashes, Ints32]
 """The distinct words' spellings and keys, and for each word of the batch its row in those."""
 NEAR = 16
 """Counts of words stop here, so that an endless sentence reads like a long one."""
-_REMEMBERED_WORDS = 32
-_MOST_WORDS, _MOST_CHARACTERS = 64, 400
+REMEMBERED_WORDS = 32
+MOST_WORDS, MOST_CHARACTERS = 64, 400
 
 SURROUNDINGS = ("with_previous", "with_next", "with_both", "repeated", "words_since_pause")
 POSITION = ("first", "second", "last_but_one", "last", "words_before", "words_after")
@@ -55,7 +55,7 @@ def fill_neighbourhood(
     its counts stop: of the words since a pause, and of those to the sentence's edges.
     """
     spelling, keys, of_word = batch
-    recent = np.empty(_REMEMBERED_WORDS, np.uint64)
+    recent = np.empty(REMEMBERED_WORDS, np.uint64)
     for sentence in range(len(offsets) - 1):
         first, stop = offsets[sentence], offsets[sentence + 1]
         row, at = first - offsets[0], values.shape[1]
@@ -90,15 +90,15 @@ def _fill_place(
     """`PLACE` for one sentence. `recent` is room for the keys of the words just read."""
     since_pause, previous, length = 0, np.float32(0), spelling[words[0], LENGTH]
     # With every slot in use, the search below has a fixed length, and so runs on vectors.
-    for slot in range(_REMEMBERED_WORDS):
+    for slot in range(REMEMBERED_WORDS):
         recent[slot] = keys[words[0]]
     for before in range(len(words)):
         own, after = np.uint64(words[before]), len(words) - 1 - before
         following = spelling[np.uint64(words[before + 1]), LENGTH] if after else np.float32(0)
         key, repeated = keys[own], False
-        for slot in range(_REMEMBERED_WORDS):
+        for slot in range(REMEMBERED_WORDS):
             repeated |= recent[slot] == key
-        recent[before % _REMEMBERED_WORDS] = key
+        recent[before % REMEMBERED_WORDS] = key
         place = rows[before]
         place[0], place[1] = previous + length, length + following
         place[2], place[3] = previous + length + following, repeated and before > 0
@@ -122,10 +122,10 @@ def fill_screen(rows: Floats, offsets: Ints, batch: Batch) -> None:
             characters += lengths[word] + 1
         before = 0.0
         for word in range(len(lengths)):
-            screen[word, 0], screen[word, 2] = min(before, _MOST_CHARACTERS), before / characters
+            screen[word, 0], screen[word, 2] = min(before, MOST_CHARACTERS), before / characters
             before += lengths[word] + 1
-            screen[word, 1] = min(characters - before, _MOST_CHARACTERS)
-            screen[word, 3] = min(len(lengths), _MOST_WORDS)
+            screen[word, 1] = min(characters - before, MOST_CHARACTERS)
+            screen[word, 3] = min(len(lengths), MOST_WORDS)
         for place, width in enumerate(LINE_WIDTHS):
             _fill_line(lengths, width, screen[:, _LINES + 2 * place :])
         for place, (narrowest, too_wide) in enumerate(WIDTH_RANGES):

@@ -31,7 +31,7 @@ SPELLING = (
 LONGEST = 40
 """Counts stop here, so that a URL or a wall of letters gets bounded values."""
 
-_IS_VOWEL = np.array(
+IS_VOWEL = np.array(
     [chr(point).lower() in "aeiouyàáâãäåæèéêëìíîïòóôõöøùúûü" for point in range(256)]
 )
 
@@ -59,7 +59,7 @@ def count_shapes(points: CodePoints, kinds: Bytes, spelling: Floats) -> None:
             continue
         if this <= kind.INVISIBLE or this == kind.MARK:
             continue
-        vowel = points[at] < len(_IS_VOWEL) and _IS_VOWEL[points[at]]
+        vowel = points[at] < len(IS_VOWEL) and IS_VOWEL[points[at]]
         spelling[word, VOWEL_GROUPS] += vowel and not in_vowels
         in_vowels = vowel
         spelling[word, LENGTH] += 1
