@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cogsig_infer.errors import needs_training_extra
+from cogsig_train.export.exporting import export_model
 from cogsig_train.pretrained.cache import export_language_model
 from cogsig_train.training import train
 
@@ -30,6 +31,7 @@ def __getattr__(name: str) -> Any:
 __all__ = [
     "compare_features",
     "export_language_model",
+    "export_model",
     "open_study",
     "run_study",
     "train",

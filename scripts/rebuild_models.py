@@ -5,6 +5,8 @@ scores on each model's card.
 """
 
 import argparse
+import json
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,6 +43,16 @@ def write_reference(name):
     rows.to_csv(REFERENCE / f"{name}.csv", index=False, float_format="%.5g")
 
 
+def write_examples_reference():
+    """What the examples in `examples/exported` must give, by the runtime, for the stored text."""
+    path = REFERENCE / "exported.json"
+    text = json.loads(path.read_text("utf-8"))["text"]
+    sentences = [line.split() for line in unicodedata.normalize("NFC", text).splitlines()]
+    values = Predictor(language="en", measures=["FFD", "TRT"]).score(sentences)
+    first, total = values.astype(float).round(2).T.tolist()
+    path.write_text(json.dumps({"text": text, "FFD": first, "TRT": total}) + "\n", "utf-8")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", choices=DATA)
@@ -49,3 +61,4 @@ if __name__ == "__main__":
     for model in arguments.models:
         rebuild(model, arguments.threads)
         write_reference(model)
+    write_examples_reference()

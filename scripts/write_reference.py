@@ -38,7 +38,7 @@ CALLS = {
     "`cogsig_infer.overview`": [describe],
     "`cogsig_train`": [
         *(training.train, training.compare_features, training.export_language_model),
-        *(training.train_bridge, training.run_study, training.open_study),
+        *(training.train_bridge, training.run_study, training.open_study, training.export_model),
     ],
 }
 ATTRIBUTES = {

@@ -6,6 +6,7 @@ import typer
 
 from cogsig_cli.bridge import bridge
 from cogsig_cli.evaluate import evaluate
+from cogsig_cli.export import export
 from cogsig_cli.features import compare_features
 from cogsig_cli.info import info
 from cogsig_cli.layout import layout
@@ -30,6 +31,7 @@ app.command()(prepare)
 app.command()(train)
 app.command()(compare_features)
 app.command()(bridge)
+app.command()(export)
 app.command()(info)
 
 

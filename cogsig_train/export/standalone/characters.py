@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cogsig_infer.text.characters import classified
 from cogsig_infer.text.lexicons import Lexicon
 from cogsig_kernels import characters as kind
-from cogsig_train.export.standalone.vectors import Vector
+from cogsig_train.export.vector import Vector
 
 _REPLACEMENT = 0xFFFD
 _PAGE_BITS = 8

@@ -8,7 +8,7 @@ from cogsig_kernels import characters as kind
 from cogsig_kernels import dividing as runtime
 from cogsig_train.export.standalone.characters import by_character, kinds_of
 from cogsig_train.export.standalone.hashing import LONGEST_HASHED, extend, levels_of, scrambled
-from cogsig_train.export.standalone.vectors import Vector, loop, reached
+from cogsig_train.export.vector import Vector, loop, reached
 
 _NEVER = 2**24
 """The cost of a piece that may not be chosen."""
@@ -18,7 +18,9 @@ def divide(points: Vector, lexicon: Lexicon) -> tuple[Vector, Vector]:
     """The words with a dash between their pieces, and how many dashes each word gained."""
     scripts, lettered = by_character(points, SCRIPTS), kinds_of(points) >= kind.DIGIT
     spaced = scripts == kind.SPACED
-    starts = reached(spaced | spaced.shifted(1) | (points.places() == 0), _ends(points, scripts, lexicon))
+    starts = reached(
+        spaced | spaced.shifted(1) | (points.places() == 0), _ends(points, scripts, lexicon)
+    )
     cuts = starts & ~(spaced & spaced.shifted(1)) & lettered & lettered.shifted(1)
     source, place = (cuts.ints() + 1).repeats()
     ends = (points == 0).flagged()

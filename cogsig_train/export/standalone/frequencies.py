@@ -12,7 +12,7 @@ from cogsig_kernels import characters as kind
 from cogsig_kernels.frequencies import INNER_MARKS, LONGEST_JOINED, RARITIES, Table, share_of_number
 from cogsig_train.export.standalone.characters import kinds_of
 from cogsig_train.export.standalone.hashing import extend, levels_of, scrambled
-from cogsig_train.export.standalone.vectors import Vector, reached
+from cogsig_train.export.vector import Vector, reached
 
 _LOG_STEPS = 2**24
 """Shares are multiplied by summing their logs. In whole steps, such sums are exact."""
@@ -65,7 +65,9 @@ def _read_parts(points: Vector, kinds: Vector, table: Table) -> tuple[Vector, Ve
     joined = read(firsts, stops[last_joined], digit | in_number)
     unlisted = ((joined[1] == 0) & (last_joined > parts)).flagged()
     alone = read(firsts[unlisted], stops[unlisted], digit)
-    keys, levels, logs = (one.put(unlisted, other) for one, other in zip(joined, alone, strict=True))
+    keys, levels, logs = (
+        one.put(unlisted, other) for one, other in zip(joined, alone, strict=True)
+    )
     is_read = reached(~joins_next.shifted(1), last_joined.put(unlisted, unlisted) + 1)
     factors = (logs.floats() / float(_LOG_STEPS)).at_most(-math.log(_LEAST_SHARE)).op("Exp")
     rarities = levels.constant(RARITIES.astype(np.float32))[levels] * factors

@@ -2,12 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 
 from cogsig_kernels.frequencies import Table
 from cogsig_kernels.hashing import EMPTY_HASH, FNV_PRIME, SCRAMBLING, key_index
 from cogsig_kernels.jit import Hashes
-from cogsig_train.export.standalone.vectors import Vector, loop
+from cogsig_train.export.vector import Vector, loop
 
 LONGEST_HASHED = 128
 """Hashing takes a turn of a loop for each character, so it stops here. No listed word is longer."""
@@ -57,10 +56,12 @@ def _search(
     """The first place in each key's bucket where `wanted` is `stored`; or else `len(stored)`."""
     buckets = ((keys >> 32) * (len(starts) - 1)) >> 32
     firsts, stops = ((buckets + side).look_up(starts.astype(np.int32)) for side in (0, 1))
-    # Every search is as wide as the fullest bucket, so that all are done at once.
-    width = max(int(np.diff(starts).max()), 1)
-    padded = np.pad(stored, (0, width))
-    tried = (firsts.op("Unsqueeze", [1]) + np.arange(width)).op("Reshape", [-1])
-    matches = tried.look_up(padded).op("Reshape", [-1, width]) == wanted.op("Unsqueeze", [1])
-    places = firsts + matches.op("Cast", to=TensorProto.INT32).op("ArgMax", axis=1, keepdims=0)
-    return ((places < stops) & (places.look_up(padded) == wanted)).where(places, len(stored))
+
+    def try_next(places: Vector, searches: Vector) -> tuple[Vector, list[Vector]]:
+        at = places[searches]
+        found = at.look_up(np.pad(stored, (0, 1))) == wanted[searches]
+        missed = searches[(~found & (at < stops[searches])).flagged()]
+        return missed.size() > 0, [places.put(missed, missed.filled(1), "add"), missed]
+
+    places = loop(len(stored), [firsts, firsts.places()], try_next)[0]
+    return (places < stops).where(places, len(stored))

@@ -16,7 +16,7 @@ from cogsig_train.export.standalone.characters import GraphWords, decode, split_
 from cogsig_train.export.standalone.hashing import rows_of
 from cogsig_train.export.standalone.neighbourhood import context_rows
 from cogsig_train.export.standalone.spelling import spell
-from cogsig_train.export.standalone.vectors import Vector, as_columns
+from cogsig_train.export.vector import Vector, as_columns
 
 OPSET = 18
 """The first with the bitwise operators that hashing needs."""

@@ -6,7 +6,7 @@ from functools import cache
 from cogsig_infer.features.neighbourhood import Window
 from cogsig_kernels import neighbourhood as runtime
 from cogsig_train.export.standalone.characters import GraphWords
-from cogsig_train.export.standalone.vectors import Vector, as_columns, reached
+from cogsig_train.export.vector import Vector, as_columns, reached
 
 
 @dataclass(frozen=True)

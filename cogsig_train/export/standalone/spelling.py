@@ -10,7 +10,7 @@ from cogsig_kernels.spelling import IS_VOWEL, LONGEST
 from cogsig_train.export.standalone.characters import all_characters, by_character, normalise
 from cogsig_train.export.standalone.dividing import divide
 from cogsig_train.export.standalone.frequencies import rate_words
-from cogsig_train.export.standalone.vectors import Vector
+from cogsig_train.export.vector import Vector
 
 
 def spell(points: Vector, lexicon: Lexicon) -> tuple[dict[str, Vector], Vector]:

@@ -113,7 +113,7 @@ class Vector:
         return self.flagged().op("Pad", [1, 0])[self.ints().op("CumSum", 0)]
 
     def repeats(self) -> tuple["Vector", "Vector"]:
-        """For counts such as [2, 0, 3]: whose each item is, [0, 0, 2, 2, 2], and its place there."""
+        """For counts of [2, 0, 3]: owners, [0, 0, 2, 2, 2], and places there, [0, 1, 0, 1, 2]."""
         ends = self.op("CumSum", 0)
         zeros = self.constant(0).op("Expand", ends[-1:] + 1)
         owners = zeros.put(ends, self.filled(1), "add").op("CumSum", 0)[:-1]
