@@ -16,11 +16,12 @@ _NEVER = 2**24
 
 def divide(points: Vector, lexicon: Lexicon) -> tuple[Vector, Vector]:
     """The words with a dash between their pieces, and how many dashes each word gained."""
-    scripts, lettered = by_character(points, SCRIPTS), kinds_of(points) >= kind.DIGIT
-    spaced = scripts == kind.SPACED
-    starts = reached(
-        spaced | spaced.shifted(1) | (points.places() == 0), _ends(points, scripts, lexicon)
-    )
+    # Dividing takes a turn of a loop for each character, so a very long word's end is left whole.
+    in_reach = points.places() - (points == 0).last_flagged() <= LONGEST_HASHED
+    scripts = in_reach.where(by_character(points, SCRIPTS), kind.SPACED)
+    spaced, lettered = scripts == kind.SPACED, kinds_of(points) >= kind.DIGIT
+    within_run = ~spaced & (~spaced).shifted(1)
+    starts = reached(~within_run, _ends(points, scripts, lexicon))
     cuts = starts & ~(spaced & spaced.shifted(1)) & lettered & lettered.shifted(1)
     source, place = (cuts.ints() + 1).repeats()
     ends = (points == 0).flagged()
@@ -48,7 +49,7 @@ def _ends(points: Vector, scripts: Vector, lexicon: Lexicon) -> Vector:
         better = unknown.put(firsts, prices + costs[stops], "min")
         return (better > costs).flagged().size() > 0, [better]
 
-    [costs] = loop(LONGEST_HASHED, [points.filled(0)], improve)
+    [costs] = loop(LONGEST_HASHED + 1, [points.filled(0)], improve)
     totals = prices + costs[stops]
     best = (totals == unknown.put(firsts, totals, "min")[firsts]).flagged()
     return (places + 1).put(firsts[best], stops[best], "max")  # In a tie, the longer piece wins.
