@@ -126,7 +126,7 @@ def speed():
 
 
 def languages():
-    """50,000 words of each, drawn by frequency, which repeat less than those of real prose."""
+    """50,000 words of each, drawn by frequency: the UDHR is too short to time."""
     for code in UDHR:
         listed = wordfreq.get_frequency_dict(code)
         chances = np.array(list(listed.values()))
