@@ -137,3 +137,14 @@ def test_the_guide_to_layouts_shows_real_output(cogsig, monkeypatch):
 def test_the_guide_to_recordings_shows_real_output(cogsig):
     table, means = blocks("recordings.md", "text")
     assert cogsig("prepare", "-", stdin=table.encode()).out == means
+
+
+def test_the_guide_to_embedding_shows_real_output(cogsig, examples, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (script, _), (shown,) = blocks("embedding.md", "sh"), blocks("embedding.md", "text")
+    assert cogsig(*commands(ROOT / "docs/guides/embedding.md")[0]).code == 0
+    text = re.search("printf '(.*)'", script)[1].replace("\\n", "\n")
+    example = [sys.executable, examples / "exported/gaze.py", "gaze.onnx"]
+    printed = subprocess.check_output(example, input=text, encoding="utf-8")
+    for found, cell in zip(printed.split(), shown.split(), strict=True):
+        assert found == cell or float(found) == pytest.approx(float(cell), abs=0.011)
