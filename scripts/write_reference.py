@@ -44,7 +44,15 @@ CALLS = {
 ATTRIBUTES = {
     infer.Predictor: ["measures", "units", "languages"],
     Gaze: ["values", "starts", "ends", "sentence_ids"],
-    TokenGaze: ["input_ids", "attention_mask", "values", "scored"],
+    TokenGaze: [
+        "input_ids",
+        "attention_mask",
+        "values",
+        "scored",
+        "messages",
+        "encoding",
+        "unread",
+    ],
     Prepared: ["table", "reliability", "groups", "notes", "left_out", "cautions"],
     Evaluation: ["unseen", "seen", "trained_on", "reliability", "notes"],
     Painting: ["notes"],

@@ -18,6 +18,7 @@ from cogsig_infer.inputs.roles import (
     header_names,
 )
 from cogsig_infer.tables import PlainText, Source, Table, open_table_or_text
+from cogsig_infer.tables.columnar import from_arrow
 from cogsig_infer.tables.opening import format_suffix, has_table_ending, matlab_container
 from cogsig_infer.text.markup.choosing import MARKUP_SUFFIXES
 
@@ -117,9 +118,13 @@ def open_source(source: "Source | Input", options: ReadOptions, shared: bool = F
 
 def open_texts(texts: str | Iterable[str], options: ReadOptions) -> Input:
     """Texts that are given as strings, not as a file."""
-    is_table = hasattr(texts, "columns")
-    if is_table or isinstance(texts, bytes | dict) or not isinstance(texts, Iterable):
-        raise CogsigError(f"Expected a str or several, not {type(texts).__name__}.")
+    given, texts = type(texts), from_arrow(texts)
+    if (
+        hasattr(texts, "columns")
+        or isinstance(texts, bytes | dict)
+        or not isinstance(texts, Iterable)
+    ):
+        raise CogsigError(f"Expected a str or several, not {given.__name__}.")
     _refuse_columns("The input", options)
     if options.lines and not isinstance(texts, str):
         raise CogsigError("lines=True is for one str or a file. These texts are apart already.")

@@ -4,87 +4,195 @@ Searching the printed text for a message would find it in a role's name or a sys
 miss it once trimmed or rewritten. So the template also prints a copy with tags around each word.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.text.splitting import SplitText
-from cogsig_infer.words import offsets_of
-from cogsig_kernels.jit import CodePoints, Ints
+from cogsig_infer.prediction.gaze import Spans, origins_of
+from cogsig_kernels.jit import CodePoints, Flags, Ints
 
 Message = Mapping[str, Any]
 Conversation = Sequence[Message]
 
-# Halves of surrogate pairs are in no valid text. Two of them spell a word's number.
+# Halves of surrogate pairs are in no valid text. Two of them spell a span's number.
 _OPEN, _CLOSE, _DIGITS = 0xD800, 0xDC00, 1024
 MAX_WORDS = _DIGITS**2
+_REASONING = ("reasoning_content", "thinking", "reasoning")
+"""The keys under which a message, or a part of one, holds a model's reasoning."""
+_CHANGED = (
+    "the chat template changes the messages' words, so they cannot be found in what it prints. "
+    "Apply it yourself, and give for_tokens the texts or their ids."
+)
 
 
-def message_texts(conversation: Conversation) -> Iterator[str]:
-    """Each message's content, or else each of its parts that is text."""
-    for message in conversation:
-        if not isinstance(message, Mapping) or "role" not in message:
-            raise CogsigError(
-                f"Expected a message such as {{'role': 'user', 'content': 'Hi'}}, not "
-                f"{str(message)[:60]}."
+@dataclass(frozen=True)
+class Located:
+    """Where things stand in the printed conversations. Offsets run on through those."""
+
+    words: Spans
+    messages: Spans
+    unread: dict[int, str]
+
+
+class Chats:
+    """A batch of conversations, and the texts in them that the template may show."""
+
+    def __init__(
+        self, conversations: Sequence[Conversation], tokenizer: Any, options: Mapping[str, Any]
+    ) -> None:
+        _check(conversations)
+        self._conversations, self._tokenizer, self._options = conversations, tokenizer, options
+        has_parts = any(not isinstance(m.get("content"), str) for c in conversations for m in c)
+        self._joins_parts = has_parts and not self._prints_parts()
+        self._given: list[str] = []
+        places, reasoning = list[tuple[int, int]](), list[int]()
+
+        def collect(text: str, is_reasoning: bool) -> str:
+            if is_reasoning:
+                reasoning.append(len(places))
+            self._given.append(text)
+            places.append((row, number))
+            return text
+
+        for row, chat in enumerate(conversations):  # noqa: B007 (`collect` reads these.)
+            for number, message in enumerate(chat):  # noqa: B007
+                _with_texts(message, collect, self._joins_parts)
+        self.rows, self._message_of_text = np.array(places, np.int64).reshape(-1, 2).T
+        """Each text's conversation."""
+        self.printed = self._print(self._given)
+        self.texts = self._without_hidden(reasoning)
+
+    def filled(self, texts: list[str] | None = None) -> list[list[Message]]:
+        """The conversations as the template gets them, with their own texts or with others."""
+        each = iter(self._given if texts is None else texts)
+        return [
+            [_with_texts(message, lambda *_: next(each), self._joins_parts) for message in chat]
+            for chat in self._conversations
+        ]
+
+    def locate(self, words: Spans) -> Located:
+        """Find `words`, whose offsets run on through the `texts`, and the messages around them."""
+        origins = origins_of(self.texts)
+        spans = _with_anchors(words, self.texts, origins)
+        text_of_span = np.searchsorted(origins, spans.starts, "right") - 1
+        first_spans = np.searchsorted(self.rows[text_of_span], np.arange(len(self.printed) + 1))
+        if np.diff(first_spans).max() > MAX_WORDS:
+            raise CogsigError(f"A conversation is over the limit of {MAX_WORDS:,} words.")
+        numbers = np.arange(len(spans.starts)) - first_spans[self.rows[text_of_span]]
+        tagged = _tagged(self.texts, spans, numbers)
+        tagged = self._print([a or b for a, b in zip(tagged, self._given, strict=True)])
+
+        unread, points = dict[int, str](), _points(tagged)
+        if not np.array_equal(points[~_is_tag(points)], _points(self.printed)):
+            unread = self._changed(tagged)
+            points = _points(
+                [(self.printed if r in unread else tagged)[r] for r in range(len(tagged))]
             )
-        content = message.get("content")
-        if isinstance(content, str):
-            yield content
-        elif isinstance(content, list | tuple):
-            yield from (text for part in content if (text := _text_of(part)) is not None)
+        at = np.flatnonzero(_is_tag(points))
+        tags, places = points[at].astype(np.int64), at - np.arange(len(at))
+        whole = np.flatnonzero((tags[:-1] < _CLOSE) & (tags[1:] >= _CLOSE) & (np.diff(places) > 0))
+        starts, ends = places[whole], places[whole + 1]
+        found = first_spans[np.searchsorted(origins_of(self.printed), starts, "right") - 1]
+        found += (tags[whole] - _OPEN) * _DIGITS + tags[whole + 1] - _CLOSE
 
+        messages = self._messages(Spans(starts, ends, found), spans, text_of_span, origins)
+        is_word = spans.numbers[found] >= 0
+        words = Spans(starts[is_word], ends[is_word], spans.numbers[found[is_word]])
+        return Located(words, messages, unread)
 
-def printed_chats(
-    conversations: Sequence[Conversation],
-    texts: list[str],
-    counts: Ints,
-    split: SplitText,
-    tokenizer: Any,
-    options: Mapping[str, Any],
-) -> tuple[list[str], Ints, Ints, Ints]:
-    """The conversations as the template prints them, then each word's start, end and number.
-
-    `texts` are their `message_texts`, `counts` from each, and `split` holds those texts' words.
-    The offsets run on through the printed texts.
-    """
-    if not getattr(tokenizer, "chat_template", None) and "chat_template" not in options:
-        raise CogsigError(
-            "This tokenizer has no chat template. Take a chat model's, from transformers' "
-            "AutoTokenizer, or give one as chat_template=."
+    def _messages(self, found: Spans, spans: Spans, text_of_span: Ints, origins: Ints) -> Spans:
+        """Each text reaches from its first word to its last, and on over any markup around them."""
+        edges = np.flatnonzero(np.diff(text_of_span[found.numbers], prepend=-1, append=-1))
+        firsts, lasts = found.numbers[edges[:-1]], found.numbers[edges[1:] - 1]
+        starts, ends, texts = (
+            found.starts[edges[:-1]],
+            found.ends[edges[1:] - 1],
+            text_of_span[firsts],
         )
+        leads, trails = spans.starts[firsts] - origins[texts], spans.ends[lasts] - origins[texts]
+        printed = "".join(self.printed)
+        for at in np.flatnonzero((leads > 0) | (trails < np.diff(origins)[texts])).tolist():
+            text = self.texts[texts[at]]
+            lead, trail = text[: leads[at]].lstrip(), text[trails[at] :].rstrip()
+            starts[at] -= len(lead) * printed.endswith(lead, 0, starts[at])
+            ends[at] += len(trail) * printed.startswith(trail, ends[at])
+        return Spans(starts, ends, self._message_of_text[texts])
 
-    def printed(contents: list[str]) -> list[str]:
-        each = iter(contents)
-        filled = [[_with_texts(m, each, joins_parts) for m in chat] for chat in conversations]
-        return list(tokenizer.apply_chat_template(filled, tokenize=False, **options))
+    def _print(self, texts: list[str]) -> list[str]:
+        return list(self._apply(self.filled(texts)))
 
-    has_parts = any(not isinstance(m.get("content"), str) for chat in conversations for m in chat)
-    joins_parts = has_parts and not _prints_parts(tokenizer, options)
-    first_words = np.searchsorted(split.text_of_word, offsets_of(counts))
-    if np.diff(first_words).max() > MAX_WORDS:
-        raise CogsigError(f"A conversation is over the limit of {MAX_WORDS:,} words.")
-    numbers = np.arange(len(split.words)) - np.repeat(first_words[:-1], np.diff(first_words))
-    plain, tagged = printed(texts), printed(_tagged(texts, split, numbers))
+    def _apply(self, conversations: Sequence[Conversation]) -> Any:
+        return self._tokenizer.apply_chat_template(conversations, tokenize=False, **self._options)
 
-    points = _points(tagged)
-    is_tag = (points >= _OPEN) & (points < _CLOSE + _DIGITS)
-    if not np.array_equal(points[~is_tag], _points(plain)):
-        raise CogsigError(
-            "This chat template changes the messages' words, so they cannot be found in what it "
-            "prints. Apply it yourself, and give for_tokens the texts."
-        )
-    at = np.flatnonzero(is_tag)
-    tags, places = points[at].astype(np.int64), at - np.arange(len(at))
-    whole = np.flatnonzero((tags[:-1] < _CLOSE) & (tags[1:] >= _CLOSE))
-    starts, ends = places[whole], places[whole + 1]
-    chats = np.searchsorted(_origins(plain), starts, "right") - 1
-    words = (tags[whole] - _OPEN) * _DIGITS + tags[whole + 1] - _CLOSE
-    kept = starts < ends
-    return plain, starts[kept], ends[kept], words[kept] + first_words[chats[kept]]
+    def _without_hidden(self, reasoning: list[int]) -> list[str]:
+        """Reasoning that the template leaves out must not bear on the others' language."""
+        texts = self._given.copy()
+        if reasoning := [at for at in reasoning if texts[at].strip()]:
+            for at in reasoning:
+                texts[at] = f"{chr(_OPEN)}{at}{chr(_CLOSE)}"
+            printed = self._print(texts)
+            for at in reasoning:
+                texts[at] = self._given[at] if texts[at] in printed[self.rows[at]] else ""
+        return texts
+
+    def _changed(self, tagged: list[str]) -> dict[int, str]:
+        """The conversations whose words the template changes. One that always does is refused."""
+        probe = f"{chr(_OPEN)}Has the ferry left?{chr(_CLOSE)}"
+        if probe not in self._apply([[{"role": "user", "content": probe}]])[0]:
+            raise CogsigError(_CHANGED[0].upper() + _CHANGED[1:])
+        no_tags = dict.fromkeys(range(_OPEN, _CLOSE + _DIGITS))
+        pairs = enumerate(zip(tagged, self.printed, strict=True))
+        return {row: _CHANGED for row, (one, plain) in pairs if one.translate(no_tags) != plain}
+
+    def _prints_parts(self) -> bool:
+        """A template for text alone fails on a list of parts, or prints brackets or nothing."""
+        probe = [{"role": "user", "content": [{"type": "text", "text": chr(_OPEN)}]}]
+        try:
+            [printed] = self._apply([probe])
+        except Exception:  # A template may raise anything.
+            return False
+        return chr(_OPEN) in printed and '"type": "text"' not in printed
+
+
+def _check(conversations: Sequence[Conversation]) -> None:
+    for row, conversation in enumerate(conversations):
+        if not len(conversation):
+            raise CogsigError(f"Conversation {row} has no message. Leave it out.")
+        for message in conversation:
+            if not isinstance(message, Mapping) or "role" not in message:
+                raise CogsigError(
+                    f"Expected a message such as {{'role': 'user', 'content': 'Hi'}}, not "
+                    f"{str(message)[:60]}."
+                )
+
+
+_Change = Callable[[str, bool], str]
+"""Takes a text and whether it is reasoning, and gives the text to put in its place."""
+
+
+def _with_texts(message: Message, change: _Change, joins_parts: bool) -> Message:
+    """The message with each of its texts changed: its reasoning, then its content or parts."""
+    changed, content = _with_reasoning(message, change), message.get("content")
+    if isinstance(content, str):
+        changed["content"] = change(content, False)
+    elif isinstance(content, list | tuple) and joins_parts:
+        texts = [text for part in content if (text := _text_of(part)) is not None]
+        changed["content"] = "\n".join([change(text, False) for text in texts])
+    elif isinstance(content, list | tuple):
+        changed["content"] = [_with_text(part, change) for part in content]
+    elif content is None and joins_parts:
+        changed["content"] = ""
+    return changed
+
+
+def _with_reasoning(holder: Message, change: _Change) -> dict[str, Any]:
+    keys = [key for key in _REASONING if key in holder and isinstance(holder[key], str)]
+    return {**holder, **{key: change(holder[key], True) for key in keys}}
 
 
 def _text_of(part: object) -> str | None:
@@ -92,49 +200,44 @@ def _text_of(part: object) -> str | None:
     return text if isinstance(text, str) else None
 
 
-def _with_texts(message: Message, texts: Iterator[str], joins_parts: bool) -> Message:
-    """The message with the next of `texts` in place of its own."""
-    content = message.get("content")
-    if isinstance(content, str):
-        return {**message, "content": next(texts)}
-    if not isinstance(content, list | tuple):
-        return {**message, "content": ""} if joins_parts and content is None else message
-    if joins_parts:
-        own = [next(texts) for part in content if _text_of(part) is not None]
-        return {**message, "content": "\n".join(own)}
-    return {**message, "content": [_with_text(part, texts) for part in content]}
+def _with_text(part: Any, change: _Change) -> Any:
+    if not isinstance(part, Mapping):
+        return change(part, False) if isinstance(part, str) else part
+    changed, text = _with_reasoning(part, change), _text_of(part)
+    return changed if text is None else changed | {"text": change(text, False)}
 
 
-def _with_text(part: Any, texts: Iterator[str]) -> Any:
-    if _text_of(part) is None:
-        return part
-    return next(texts) if isinstance(part, str) else {**part, "text": next(texts)}
+def _with_anchors(words: Spans, texts: list[str], origins: Ints) -> Spans:
+    """A text without words, such as a block of code, is found by its first letter or digit."""
+    places = np.searchsorted(words.starts, origins)
+    anchors = {}
+    for text in np.flatnonzero(np.diff(places) == 0).tolist():
+        if letter := re.search(r"(?<![<|/\w])\w", texts[text]):  # Not in a marker, such as <think>.
+            anchors[text] = origins[text] + letter.start()
+    if not anchors:
+        return words
+    at, starts = places[list(anchors)], np.array(list(anchors.values()))
+    return Spans(
+        np.insert(words.starts, at, starts),
+        np.insert(words.ends, at, starts + 1),
+        np.insert(words.numbers, at, -1),
+    )
 
 
-def _prints_parts(tokenizer: Any, options: Mapping[str, Any]) -> bool:
-    """A template for text alone fails on a list of parts, or prints its brackets, or nothing."""
-    probe = [{"role": "user", "content": [{"type": "text", "text": chr(_OPEN)}]}]
-    try:
-        printed = tokenizer.apply_chat_template(probe, tokenize=False, **options)
-    except Exception:  # A template may raise anything.
-        return False
-    return chr(_OPEN) in printed and '"type": "text"' not in printed
-
-
-def _tagged(texts: list[str], split: SplitText, numbers: Ints) -> list[str]:
-    origins = _origins(texts)
-    edges = np.stack([split.starts, split.ends], axis=1) + origins[split.text_of_word, None]
+def _tagged(texts: list[str], spans: Spans, numbers: Ints) -> list[str]:
+    origins = origins_of(texts)
+    edges = np.stack([spans.starts, spans.ends], axis=1)
     tags = np.stack([_OPEN + numbers // _DIGITS, _CLOSE + numbers % _DIGITS], axis=1)
     points = np.insert(_points(texts), edges.ravel(), tags.ravel().astype(np.uint32))
     tagged = points.view(f"U{len(points)}").item()
-    origins += 2 * np.searchsorted(split.text_of_word, np.arange(len(origins)))
+    origins += 2 * np.searchsorted(spans.starts, origins)
     return [tagged[first:stop] for first, stop in pairwise(origins.tolist())]
+
+
+def _is_tag(points: CodePoints) -> Flags:
+    return (points >= _OPEN) & (points < _CLOSE + _DIGITS)
 
 
 def _points(texts: list[str]) -> CodePoints:
     """Through NumPy, as codecs refuse the tags. It would drop final NULs, hence the full stop."""
     return np.array(["".join(texts) + "."]).view(np.uint32)
-
-
-def _origins(texts: list[str]) -> Ints:
-    return offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))

@@ -29,6 +29,7 @@ from cogsig_infer.prediction.graphs import GRAPH
 from cogsig_infer.prediction.pipeline import Pipeline, PredictorSettings
 from cogsig_infer.prediction.scorers import ALL, chosen_measures
 from cogsig_infer.prediction.tokens import TokenGaze, TokenJob, token_gaze
+from cogsig_infer.tables.columnar import ArrowFrame, from_arrow, is_frame
 from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.tables.table import CHUNK_ROWS
 from cogsig_infer.text.languages import AUTO, language_choice
@@ -160,23 +161,29 @@ class Predictor:
         *,
         fill: float = 0.0,
         divide: bool = False,
+        markup: Markup = "auto",
         **options: Any,
     ) -> TokenGaze:
-        """Tokenize a batch, and give each token the values of its word, in padded arrays.
+        """Give each token of a batch the values of its word, in padded arrays.
 
         Args:
-            inputs: Texts, pairs of texts, lists of words, or conversations: lists of messages.
+            inputs: Texts, pairs of texts, lists of words, or conversations: lists of messages. Or
+                rows of token ids, as lists, an array, a tensor or the tokenizer's own output.
             tokenizer: A fast tokenizer from `transformers`, or a `tokenizers.Tokenizer`.
             fill: For a token that is part of no word, such as padding or a marker.
-            divide: Share a word's values equally among its tokens, so that sums hold.
-            **options: For the tokenizer or its chat template, such as `truncation=True`.
+            divide: Share each word's values equally among its tokens, so that sums hold. A token
+                that covers several words adds up its shares of them.
+            markup: `markdown`, `html` or `none`. By default, each text's first line tells.
+            **options: For the tokenizer or its chat template, such as `truncation=True`. One that
+                would have no effect is refused.
         """
-        job = TokenJob(self.score, self.measures, self.pipeline.detector(), tokenizer, options)
+        detector, markup = self.pipeline.detector(), checked_markup(markup)
+        job = TokenJob(self.score, self.measures, detector, markup, tokenizer, options)
         return token_gaze(inputs, job, fill, divide)
 
     def predict(
         self,
-        data: "str | Iterable[str] | pd.DataFrame",
+        data: "str | Iterable[str] | pd.DataFrame | ArrowFrame",
         *,
         level: Level = "word",
         keep: Sequence[str] = (),
@@ -188,7 +195,8 @@ class Predictor:
         """A DataFrame with a row for each word, or as `level` says. Notes are in `attrs["notes"]`.
 
         Args:
-            data: A text, several texts, a text table or a word table.
+            data: A text, several texts, a text table or a word table. A table may be a
+                frame of pandas or Polars, or any other with Arrow's stream protocol.
             level: What gets a row: `word`, `region`, `sentence` or `text`.
             keep: Columns of a table to carry into the output.
             add: More columns, after the measures: `length`, `zipf`, `surprisal` or `language`.
@@ -196,8 +204,6 @@ class Predictor:
             context: Surprisal is given the earlier words of the `sentence`, or of the `text`.
             **reading: How to read the tables, such as `layout`, `columns`, `where` and `markup`.
         """
-        import pandas as pd
-
         request = checked_request(level, add, regions, context)
         is_plain = level == "word" and not (keep or add or reading)
         if (
@@ -208,13 +214,13 @@ class Predictor:
         ):
             return self._predicted_at_once(data, names)
         options = self.pipeline.options(keep, **reading)
-        if not isinstance(data, pd.DataFrame):
-            return self._predicted(open_texts(data, options), request)
+        if not is_frame(given := from_arrow(data)):
+            return self._predicted(open_texts(given, options), request)
         try:
-            return self._predicted(open_source(data, options), request, data)
+            return self._predicted(open_source(given, options), request, given)
         except OutOfOrder:  # Unlike a file's rows, a frame's can be gone through again.
-            opened = open_source(data, replace(options, notes=Notes()))
-            return self._predicted(replace(opened, in_memory=True), request, data)
+            opened = open_source(given, replace(options, notes=Notes()))
+            return self._predicted(replace(opened, in_memory=True), request, given)
 
     def _predicted_at_once(self, text: str, names: "pd.Index[str]") -> "pd.DataFrame":
         """What `_predicted` would give for one short text, in half of the time.
@@ -242,14 +248,15 @@ class Predictor:
         return frame
 
     def _predicted(
-        self, opened: Input, request: Request, given: "pd.DataFrame | None" = None
+        self, opened: Input, request: Request, given: "pd.DataFrame | pa.Table | None" = None
     ) -> "pd.DataFrame":
         """A word table that was `given` comes back itself, with columns added."""
         if request.level == "word" and opened.kind == Kind.WORD_TABLE and not opened.from_lists:
             request = replace(request, bare=True)
         parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
         frame = _frame([rows for _, rows in parts])
-        frame = _beside(given, frame) if given is not None and request.bare else frame
+        if given is not None and request.bare:
+            frame = _beside(given.to_pandas() if isinstance(given, pa.Table) else given, frame)
         frame.attrs["notes"] = opened.options.notes.lines
         return frame
 

@@ -1,29 +1,42 @@
-"""`Predictor.for_tokens`: gaze that lines up with a language model's tokens."""
+"""`Predictor.for_tokens`: gaze that lines up with a language model's tokens.
+
+Each kind of input has a function here that says where its tokens and its words stand.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import from_list, to_arrow, to_numpy
-from cogsig_infer.errors import CogsigError
-from cogsig_infer.prediction.chats import message_texts, printed_chats
-from cogsig_infer.prediction.gaze import first_overlapped, spread
+from cogsig_infer.arrays import character_counts, from_list, to_arrow, to_numpy
+from cogsig_infer.errors import BadTexts, CogsigError
+from cogsig_infer.inputs.sources import GIVEN_TEXT
+from cogsig_infer.notes import Notes
+from cogsig_infer.prediction.chats import Chats
+from cogsig_infer.prediction.gaze import ScoredWords, Spans, origins_of
+from cogsig_infer.prediction.scaffolding import Template, scaffolding_of
+from cogsig_infer.prediction.token_ids import are_ids, decode, given_ids
+from cogsig_infer.prediction.tokenizing import (
+    ASSISTANT_MASK,
+    Encoded,
+    Options,
+    check_tokenizer,
+    divided,
+    effective,
+    encode,
+    masking_call,
+    refuse_unused,
+    template_of,
+)
 from cogsig_infer.text.joining import join_lists
 from cogsig_infer.text.language_detection import LanguageDetector
-from cogsig_infer.text.splitting import split_texts
+from cogsig_infer.text.markup.choosing import Markup
+from cogsig_infer.text.markup.reading import split_visible, visible_cells
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.jit import Flags, Floats, Ints
-
-_TOKENIZER_OPTIONS = {
-    *("add_special_tokens", "truncation", "max_length", "padding", "padding_side"),
-    *("pad_to_multiple_of", "return_tensors", "return_overflowing_tokens"),
-}
-"""For a conversation, any other option goes to the template."""
-_PAD_TOKENS = ("[PAD]", "<pad>", "<|pad|>", "<|endoftext|>", "</s>")
 
 
 @dataclass(frozen=True)
@@ -37,32 +50,18 @@ class TokenGaze:
     """Batch × tokens × measures."""
     scored: Flags
     """Batch × tokens: whether a token is part of a word, and so has values of its own."""
+    messages: Ints
+    """Batch × tokens: the index of a token's message, or of its text in a pair, or -1."""
+    encoding: Mapping[str, Any]
+    """All that the tokenizer gave, padded. Each is an attribute too, such as `token_type_ids`."""
+    unread: dict[int, str]
+    """The rows that could not be read, and so have `fill` throughout, each with the reason."""
 
-
-@dataclass(frozen=True)
-class Encoded:
-    """The arrays are batch × tokens. The methods give a value for each place in `filled`."""
-
-    input_ids: Ints
-    attention_mask: Ints
-    filled: Flags
-    """The places that the tokenizer's own `encodings` cover: all, unless it does not pad."""
-    encodings: list[Any]
-
-    @property
-    def rows(self) -> Ints:
-        return np.repeat(np.arange(len(self.filled)), self.filled.sum(axis=1))
-
-    def offsets(self) -> Ints:
-        """Tokens × (start, end), in characters."""
-        pairs = chain.from_iterable(encoding.offsets for encoding in self.encodings)
-        return _flat(pairs).reshape(-1, 2)
-
-    def numbers(self, name: str) -> Ints:
-        """`word_ids` or `sequence_ids`, with -1 for a token that the tokenizer has added."""
-        found = [*chain.from_iterable(getattr(encoding, name) for encoding in self.encodings)]
-        numbers: Ints = np.nan_to_num(np.array(found, float), nan=-1).astype(np.int64)
-        return numbers
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return vars(self)["encoding"][name]
+        except KeyError:
+            raise AttributeError(f"The tokenizer gave no {name}.") from None
 
 
 @dataclass(frozen=True)
@@ -70,161 +69,178 @@ class TokenJob:
     score: Callable[[Words], Floats]
     measures: Sequence[str]
     detector: LanguageDetector
+    markup: Markup
     tokenizer: Any
-    options: Mapping[str, Any]
+    options: Options
 
 
-_Aligned = tuple[Encoded, Floats, Ints]
-"""The tokens, the words' values, and each token's word or -1."""
+@dataclass(frozen=True)
+class _Read:
+    words: ScoredWords
+    rows: Ints
+    """Each text's row of the batch."""
+    unread: dict[int, str]
+
+
+@dataclass(frozen=True)
+class _Aligned:
+    """The arrays have an item for each of the `filled` places of `encoded`."""
+
+    encoded: Encoded
+    starts: Ints
+    """On the same scale as the spans of the words."""
+    ends: Ints
+    read: _Read
+    messages: Ints | int = -1
 
 
 def token_gaze(inputs: Iterable[Any], job: TokenJob, fill: float, divide: bool) -> TokenGaze:
-    _check_tokenizer(job.tokenizer)
-    if isinstance(inputs, bytes | Mapping) or hasattr(inputs, "columns"):
+    check_tokenizer(job.tokenizer)
+    aligned = _aligned(inputs, replace(job, options=effective(job.options)))
+    encoded, read, filled = aligned.encoded, aligned.read, aligned.encoded.filled
+    truncated = np.zeros(len(filled), bool)
+    if divide and encoded.encodings:
+        truncated[:] = [bool(encoding.overflowing) for encoding in encoded.encodings]
+    values = np.full((*filled.shape, len(job.measures)), fill, np.float32)
+    scored, messages = np.zeros(filled.shape, bool), np.full(filled.shape, -1)
+    values[filled], scored[filled] = read.words.on_tokens(
+        aligned.starts, aligned.ends, fill, divide, truncated[read.rows]
+    )
+    messages[filled] = aligned.messages
+    ids, mask = encoded.arrays["input_ids"], encoded.arrays["attention_mask"]
+    unread = dict(sorted(read.unread.items()))
+    return TokenGaze(ids, mask, values, scored, messages, encoded.tensors or encoded.arrays, unread)
+
+
+def _aligned(inputs: Any, job: TokenJob) -> _Aligned:
+    if isinstance(inputs, Mapping) and are_ids(inputs):
+        return _of_ids(inputs, job)
+    if isinstance(inputs, bytes | Mapping) or hasattr(type(inputs), "columns"):
         raise CogsigError(f"Expected a list of inputs, not {type(inputs).__name__}.")
+    inputs = inputs.tolist() if hasattr(inputs, "tolist") else inputs
     batch = [inputs] if isinstance(inputs, str) else list(inputs)
+    if are_ids(batch):
+        return _of_ids(batch, job)
     if batch and isinstance(batch[0], Mapping):
         batch = [batch]
-    align = _aligner(batch, bool(job.options.get("is_split_into_words")))
-    encoded, values, words = align(batch, job)
-    of_token = np.full(encoded.filled.shape, -1)
-    of_token[encoded.filled] = words
-    on_tokens = spread(values, of_token.ravel(), fill, divide)
-    shape = (*of_token.shape, len(job.measures))
-    return TokenGaze(
-        encoded.input_ids, encoded.attention_mask, on_tokens.reshape(shape), of_token >= 0
-    )
-
-
-def _aligner(batch: list[Any], in_words: bool) -> Callable[[list[Any], TokenJob], _Aligned]:
+    in_words = "is_split_into_words" in job.options
     if all(isinstance(one, str) for one in batch):
         if in_words and batch:
             raise CogsigError("Expected lists of words. For one list, give [words].")
-        return _of_texts
+        return _of_texts(batch, job)
     if any(isinstance(one, str | bytes | Mapping) or not hasattr(one, "__len__") for one in batch):
         odd = next(one for one in batch if not isinstance(one, str))
         raise CogsigError(
-            "Expected a batch of texts, of pairs, of lists of words or of conversations, all of "
-            f"one kind. It holds {str(odd)[:60]}."
+            "Expected a batch of texts, of pairs, of lists of words, of conversations or of rows "
+            f"of ids, all of one kind. It holds {str(odd)[:60]}."
         )
     if any(isinstance(next(iter(one), None), Mapping) for one in batch):
-        return _of_chats
+        return _of_chats(batch, job)
     if not in_words and all(len(one) == 2 for one in batch):
         spaced = any(" " in str(text).strip() for one in batch for text in one)
         if spaced or all(isinstance(one, tuple) for one in batch):
-            return _of_pairs
-    return _of_word_lists
+            return _of_pairs(batch, job)
+    return _of_word_lists(batch, job)
 
 
 def _of_texts(texts: list[str], job: TokenJob) -> _Aligned:
-    values, starts, ends, origins = _scored(texts, job)
-    encoded = _encode(job.tokenizer, texts, False, job.options)
-    return encoded, values, _words_at(starts, ends, encoded, origins[encoded.rows])
+    origins = origins_of(texts)
+    read = _read(texts, np.arange(len(texts)), origins, job)
+    encoded = encode(job.tokenizer, texts, job.options if texts else {})
+    return _Aligned(encoded, *encoded.spans(origins[encoded.rows]), read)
 
 
 def _of_pairs(pairs: list[Any], job: TokenJob) -> _Aligned:
-    values, starts, ends, origins = _scored([*chain.from_iterable(pairs)], job)
-    encoded = _encode(job.tokenizer, [*map(tuple, pairs)], False, job.options)
-    texts = 2 * encoded.rows + (encoded.numbers("sequence_ids") == 1)
-    return encoded, values, _words_at(starts, ends, encoded, origins[texts])
-
-
-def _of_chats(conversations: list[Any], job: TokenJob) -> _Aligned:
-    if (empty := next((row for row, one in enumerate(conversations) if not len(one)), -1)) >= 0:
-        raise CogsigError(f"Conversation {empty} has no message. Leave it out.")
-    contents = [list(message_texts(conversation)) for conversation in conversations]
-    texts, counts = [*chain.from_iterable(contents)], np.array([*map(len, contents)])
-    split = split_texts(from_list(texts), job.detector)
-    for_template = {k: v for k, v in job.options.items() if k not in _TOKENIZER_OPTIONS}
-    printed, starts, ends, words = printed_chats(
-        conversations, texts, counts, split, job.tokenizer, for_template
-    )
-    options = {k: v for k, v in job.options.items() if k in _TOKENIZER_OPTIONS}
-    encoded = _encode(job.tokenizer, printed, False, {"add_special_tokens": False, **options})
-    origins = offsets_of(np.array([*map(len, printed)]))
-    spans = _words_at(starts, ends, encoded, origins[encoded.rows])
-    return encoded, job.score(split.words), np.append(words, -1)[spans]
+    texts = [*chain.from_iterable(pairs)]
+    origins = offsets_of(character_counts(from_list(texts)))
+    read = _read(texts, np.arange(len(texts)) // 2, origins, job)
+    encoded = encode(job.tokenizer, [*map(tuple, pairs)], job.options)
+    sides = encoded.numbers("sequence_ids")
+    return _Aligned(encoded, *encoded.spans(origins[2 * encoded.rows + (sides == 1)]), read, sides)
 
 
 def _of_word_lists(lists: list[Any], job: TokenJob) -> _Aligned:
-    tokens = from_list([*chain.from_iterable(lists)])
+    """Here a span counts the items of the lists, not characters."""
+    if job.markup not in ("auto", "none"):
+        refuse_unused(["markup"], "lists of words are read as they stand")
+    items = from_list([*chain.from_iterable(lists)])
     edges = offsets_of(np.array([*map(len, lists)]))
-    bare = pc.utf8_trim_whitespace(tokens)
+    bare = pc.utf8_trim_whitespace(items)
     filled = to_numpy(pc.binary_length(bare)) > 0
     before = offsets_of(filled.astype(np.int64))
     words, shares, _ = join_lists(bare.filter(to_arrow(filled)), before[edges], job.detector)
-    encoded = _encode(job.tokenizer, [*map(list, lists)], True, job.options)
-    places = encoded.numbers("word_ids")
-    given = np.where(places >= 0, edges[encoded.rows] + places, -1)
-    read = np.full(len(tokens) + 1, -1)
-    read[np.flatnonzero(filled)[shares.fractions > 0]] = np.flatnonzero(shares.fractions)
-    values = job.score(words)
-    return encoded, shares.of(values, job.measures), read[given]
+    values = shares.of(job.score(words), job.measures)
+    places, is_read = np.flatnonzero(filled), np.flatnonzero(shares.fractions)
+    spans = Spans(places[is_read], places[is_read] + 1, is_read)
+    scored = ScoredWords(values, spans, np.searchsorted(edges, places, "right") - 1)
 
-
-def _scored(texts: list[str], job: TokenJob) -> tuple[Floats, Ints, Ints, Ints]:
-    """The words' values, starts and ends, then the texts' origins. Offsets run on through them."""
-    strings = from_list(texts)
-    split, origins = (
-        split_texts(strings, job.detector),
-        offsets_of(to_numpy(pc.utf8_length(strings))),
+    options = {**job.options, "is_split_into_words": True}
+    encoded = encode(job.tokenizer, [*map(list, lists)], options)
+    numbers = encoded.numbers("word_ids")
+    starts = edges[encoded.rows] + numbers
+    return _Aligned(
+        encoded, starts, starts + (numbers >= 0), _Read(scored, np.arange(len(lists)), {})
     )
-    shift = origins[split.text_of_word]
-    return job.score(split.words), split.starts + shift, split.ends + shift, origins
 
 
-def _words_at(starts: Ints, ends: Ints, encoded: Encoded, origins: Ints) -> Ints:
-    return first_overlapped(starts, ends, *(encoded.offsets().T + origins))
-
-
-def _check_tokenizer(tokenizer: Any) -> None:
-    if not (_is_bare(tokenizer) or getattr(tokenizer, "is_fast", False)):
+def _of_chats(conversations: list[Any], job: TokenJob) -> _Aligned:
+    options, for_template = divided(job.options)
+    if (template := template_of(job.tokenizer, for_template)) is None:
         raise CogsigError(
-            "Expected a fast tokenizer from transformers, or a tokenizers.Tokenizer, since only "
-            f"those give offsets. This is a {type(tokenizer).__name__}."
+            "This tokenizer has no chat template. Take a chat model's, from transformers' "
+            "AutoTokenizer, or give one as chat_template=."
         )
-
-
-def _encode(
-    tokenizer: Any, inputs: list[Any], in_words: bool, options: Mapping[str, Any]
-) -> Encoded:
-    """Pads to the longest input, unless the tokenizer or `options` ask for more."""
-    if not inputs:
-        encodings, pad_id, pads_left = [], 0, False
-    elif _is_bare(tokenizer):
-        if odd := [name for name in options if name != "add_special_tokens"]:
-            raise CogsigError(
-                f"A tokenizers.Tokenizer takes no {odd[0]}. Call its enable_truncation or "
-                "enable_padding first."
-            )
-        encodings = tokenizer.encode_batch(inputs, is_pretokenized=in_words, **options)
-        known = (found for pad in _PAD_TOKENS if (found := tokenizer.token_to_id(pad)) is not None)
-        pad_id, pads_left = next(known, 0), (tokenizer.padding or {}).get("direction") == "left"
+    refuse_unused(options.keys() & {"is_split_into_words"}, "these inputs are conversations")
+    chats = Chats(conversations, job.tokenizer, for_template)
+    read = _read(chats.texts, chats.rows, origins_of(chats.texts), job)
+    found = chats.locate(read.words.spans)
+    read = _Read(replace(read.words, spans=found.words), read.rows, found.unread | read.unread)
+    if options.pop(ASSISTANT_MASK, False):
+        call = masking_call(job.tokenizer, template, for_template)
+        encoded = encode(job.tokenizer, chats.filled(), options, call)
     else:
-        if options.get("return_overflowing_tokens"):
-            raise CogsigError("for_tokens gives one row an input. Drop return_overflowing_tokens.")
-        own = {"return_tensors": None, "return_token_type_ids": False}
-        if options.get("padding") in (True, "longest") and not options.get("pad_to_multiple_of"):
-            own["padding"] = False  # Faster here, and GPT-2 has no token for it.
-        elif options.get("pad_to_multiple_of") and not options.get("padding"):
-            own["padding"] = True
-        own |= {"is_split_into_words": in_words, "return_attention_mask": False}
-        encodings = tokenizer(inputs, **{**options, **own}).encodings
-        pads = (tokenizer.pad_token_id, tokenizer.eos_token_id, 0)
-        pad_id = next(pad for pad in pads if pad is not None)
-        pads_left = (options.get("padding_side") or tokenizer.padding_side) == "left"
-    lengths = np.fromiter(map(len, encodings), np.int64, len(encodings))
-    filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
-    filled = filled[:, ::-1] if pads_left else filled
-    ids, mask = np.full(filled.shape, pad_id, np.int64), np.zeros(filled.shape, np.int64)
-    ids[filled] = _flat(encoding.ids for encoding in encodings)
-    mask[filled] = _flat(encoding.attention_mask for encoding in encodings)
-    return Encoded(ids, mask, filled, encodings)
+        encoded = encode(job.tokenizer, chats.printed, {"add_special_tokens": False, **options})
+    starts, ends = encoded.spans(origins_of(chats.printed)[encoded.rows])
+    return _Aligned(encoded, starts, ends, read, found.messages.first_under(starts, ends))
 
 
-def _is_bare(tokenizer: Any) -> bool:
-    return hasattr(tokenizer, "encode_batch") and hasattr(tokenizer, "token_to_id")
+def _of_ids(inputs: Any, job: TokenJob) -> _Aligned:
+    options, for_template = divided(job.options)
+    side, mask = options.pop("padding_side", None), for_template.pop("attention_mask", None)
+    refuse_unused(options, "these inputs are ids already")
+    if (source := template_of(job.tokenizer, for_template)) is None:
+        refuse_unused(for_template, "this tokenizer has no chat template")
+    encoded = given_ids(inputs, job.tokenizer, side, mask)
+    decoded = decode(encoded, job.tokenizer)
+    template = Template(
+        source, decoded.special_tokens, repr(for_template), job.tokenizer, for_template
+    )
+    texts, rows, origins, messages = scaffolding_of(template).messages(decoded.texts)
+    read = _read(texts, rows, origins, job)
+    read = replace(read, unread=read.unread | decoded.unread)
+    starts, ends = decoded.starts, decoded.ends
+    return _Aligned(encoded, starts, ends, read, messages.first_under(starts, ends))
 
 
-def _flat(lists: Iterable[Iterable[int]]) -> Ints:
-    return np.fromiter(chain.from_iterable(lists), np.int64)
+def _read(texts: list[str], rows: Ints, origins: Ints, job: TokenJob) -> _Read:
+    """Score texts that stand at `origins`. Those of one row are a document, read whole or not."""
+    detector, unread = job.detector, dict[int, str]()
+    if (rows[1:] == rows[:-1]).any():
+        detector = replace(detector, document_of_text=rows)
+    while True:
+        strings = from_list(texts)
+        try:
+            visible = visible_cells(strings, job.markup, Notes(), GIVEN_TEXT)
+            split = split_visible(strings, visible, detector)
+            break
+        except BadTexts as error:
+            unread |= dict.fromkeys(rows[error.rows].tolist(), error.reason)
+            pairs = zip(texts, rows.tolist(), strict=True)
+            texts = ["" if row in unread else text for text, row in pairs]
+    shift = origins[split.text_of_word]
+    spans = Spans(split.starts + shift, split.ends + shift, np.arange(len(shift)))
+    if visible:  # A word may hold markup, such as the address of a link before its full stop.
+        pieces = visible.edges[:-1][visible.ends > visible.starts]
+        shift = origins[np.searchsorted(origins_of(visible.texts)[:-1], pieces, "right") - 1]
+        spans = spans.within(*(edges + shift for edges in visible.shown))
+    return _Read(ScoredWords(job.score(split.words), spans, split.text_of_word), rows, unread)

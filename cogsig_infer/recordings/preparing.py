@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pyarrow.compute as pc
@@ -35,7 +35,7 @@ from cogsig_infer.recordings.gathering import gather
 from cogsig_infer.recordings.grid import ReaderGrid
 from cogsig_infer.recordings.prepared import Prepared, tabulate
 from cogsig_infer.recordings.trials import Trials
-from cogsig_infer.tables import Source, Table, find_column, output_format, table_writer
+from cogsig_infer.tables import Source, find_column, output_format, table_writer
 from cogsig_infer.tables.opening import NoHeader, unpacked
 from cogsig_infer.tables.table import in_chunks, in_memory
 
@@ -161,8 +161,9 @@ def gathered(
 def open_report(source: "Source | Input", reading: ReadOptions) -> Input:
     """Open a source that has to be a table, or a MATLAB file."""
     # A DataFrame's index is not read, but a condition that was moved there must not be pooled.
-    if not isinstance(source, str | Path | Input | Table) and hasattr(source, "reset_index"):
-        source = source.reset_index([n for n in source.index.names if n and n not in source])
+    if hasattr(source, "reset_index"):
+        frame: Any = source
+        source = frame.reset_index([n for n in frame.index.names if n and n not in frame])
     try:
         opened = open_source(source, reading)
         if opened.kind == Kind.MATLAB or (opened.kind != Kind.TEXT and _has_columns(opened.roles)):

@@ -35,6 +35,7 @@ from cogsig_infer.showing.page import page
 from cogsig_infer.showing.terminal import terminal_text
 from cogsig_infer.showing.view import View
 from cogsig_infer.tables import PlainText, find_column
+from cogsig_infer.tables.columnar import ArrowFrame, from_arrow, is_frame
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.tables.decoding import BLOCK_BYTES
 from cogsig_infer.text.languages import AUTO
@@ -105,7 +106,7 @@ def check_page_name(target: str | Path) -> None:
 
 
 def show(
-    data: "str | Iterable[str] | pd.DataFrame",
+    data: "str | Iterable[str] | pd.DataFrame | ArrowFrame",
     model: str | Path | Predictor = DEFAULT,
     *,
     language: str = AUTO,
@@ -136,10 +137,10 @@ def show(
     if isinstance(data, str):
         blocks = (data[at : at + BLOCK_BYTES] for at in range(0, len(data), BLOCK_BYTES))
         opened = replace(open_texts(data, options), content=PlainText("The text", blocks))
-    elif hasattr(data, "iloc") and hasattr(data, "columns"):
-        opened = open_source(data, options)  # type: ignore[arg-type]
+    elif is_frame(given := from_arrow(data)):
+        opened = open_source(given, options)
     else:
-        opened = open_texts(data, options)
+        opened = open_texts(given, options)
     view = _view(opened, predictor, chosen, difference, title, units, silent)
     return Painting(view, options.notes)
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, cast
 
 import numpy as np
 import pyarrow as pa
 
 from cogsig_infer.arrays import Column
 from cogsig_infer.errors import CogsigError, half_a_character
-from cogsig_infer.tables.cells import TOKENS, array_of, holds_tokens, loose_type
+from cogsig_infer.tables.cells import TOKENS, array_of, holds_tokens, is_list, loose_type
 from cogsig_infer.tables.columns import header_score
 from cogsig_infer.tables.json_blocks import TOO_DEEP
-from cogsig_infer.tables.table import CHUNK_ROWS, Chunk, Table, in_chunks, one_batch
+from cogsig_infer.tables.table import CHUNK_ROWS, Chunk, Table, in_chunks, in_memory, one_batch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 PARQUET, ARROW_FILE, ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff"
 _FRAME = "The DataFrame"
 _BATCH_BYTES, _SAMPLE = 1 << 20, 100
+
+
+class ArrowFrame(Protocol):
+    """A frame of Polars, a table of Arrow or DuckDB, or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
 def open_parquet(path: Path, source: str) -> Table:
@@ -99,9 +106,56 @@ def _of_batches(
     return Table(source, schema.names, read, token_lists=lists)
 
 
-def open_frame(frame: "pd.DataFrame", loose: Collection[str] = ()) -> Table:
+def is_frame(data: object) -> TypeGuard["pd.DataFrame | pa.Table"]:
+    """Whether `data`, once through `from_arrow`, is a table."""
+    return isinstance(data, pa.Table) or (hasattr(data, "iloc") and hasattr(data, "columns"))
+
+
+def from_arrow(data: Any) -> Any:
+    """Another library's frame as an Arrow table, or its column as a list. Anything else stays."""
+    kind = type(data)
+    if hasattr(kind, "collect_schema") and hasattr(kind, "collect"):
+        raise CogsigError(f"A {kind.__name__} holds no rows yet. Call its collect() first.")
+    if hasattr(kind, "iloc") or not (
+        isinstance(data, pa.Array) or hasattr(kind, "__arrow_c_stream__")
+    ):
+        return data
+    column = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
+    if not pa.types.is_struct(column.type):
+        return column.to_pylist()
+    fields = [one.with_type(_without_views(one.type)) for one in cast(Any, column.type)]
+    return pa.Table.from_arrays(column.flatten(), [one.name for one in fields]).cast(
+        pa.schema(fields)
+    )
+
+
+def _without_views(kind: Any) -> Any:
+    """Polars gives its strings as views, which many of Arrow's own functions do not take."""
+    if isinstance(kind, pa.DictionaryType):
+        return pa.dictionary(pa.int32(), _without_views(kind.value_type), kind.ordered)
+    if isinstance(kind, pa.StructType):
+        return pa.struct([one.with_type(_without_views(one.type)) for one in kind])
+    if is_list(kind):
+        return pa.large_list(_without_views(kind.value_type))
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(
+        kind, kind
+    )
+
+
+def open_frame(frame: Any, loose: Collection[str] = ()) -> Table:
+    """A pandas DataFrame, or any other that has Arrow's stream protocol."""
+    given, frame = type(frame), from_arrow(frame)
+    if isinstance(frame, pa.Table):
+        lists = [one.name for one in frame.schema if holds_tokens(one.type)]
+        return replace(
+            in_memory(_FRAME, one_batch(frame), np.arange(len(frame))), token_lists=lists
+        )
     if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
-        raise CogsigError(f"Expected a file's path or a pandas DataFrame, not {type(frame)}.")
+        raise CogsigError(f"Expected a file's path or a DataFrame, not {given}.")
+    return _open_pandas(frame, loose)
+
+
+def _open_pandas(frame: "pd.DataFrame", loose: Collection[str]) -> Table:
     names = [str(name) for name in frame.columns]
 
     def read(places: list[int]) -> Iterator[Chunk]:

@@ -22,7 +22,7 @@ from cogsig_infer.tables.workbook import open_workbook
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "str | Path | pd.DataFrame | Table"
+Source: TypeAlias = "str | Path | pd.DataFrame | columnar.ArrowFrame | Table"
 """A file's path, `-` for standard input, a DataFrame, or a table that is already open."""
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")

@@ -1,0 +1,210 @@
+"""Find the messages in a printed conversation, by learning what its template prints around them.
+
+The template prints some sample conversations whose texts are placeholders. What stands between two
+placeholders is a *joint*, such as `<|im_end|>\\n<|im_start|>assistant\\n`. A real conversation may
+put the roles in another order, so each joint's *parts*, from one tag to the next, are sought too.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from cogsig_infer.prediction.gaze import Spans
+from cogsig_infer.prediction.tokenizing import Options
+from cogsig_kernels.jit import Ints
+
+_CONTENT, _REASONING, _ANYTHING = "\ue000", "\ue001", "qqzz"
+"""The placeholders. The last is for a tool's name and arguments, which JSON must not escape."""
+_PLACEHOLDER = re.compile(f"([{_CONTENT}{_REASONING}])")
+_TAG = re.compile(rf"<(?![^<>]*{_ANYTHING})[^<>\s\"]{{1,40}}>|\[/?[A-Z_]{{3,30}}\]")
+_LETTERS = re.compile(r"\w\w|<s>|</s>")
+"""A joint without these, such as a line break, may just as well be a message's own."""
+_DATE = r"\d\d? \w{3,9} \d{4}|\w{3,9} \d\d?, \d{4}|\d{4}-\d\d-\d\d"
+"""Some templates print today's, and the ids may be older."""
+
+_SYSTEM, _USER, _ASSISTANT = (
+    {"role": role, "content": _CONTENT} for role in ("system", "user", "assistant")
+)
+_THINKER = _ASSISTANT | {"reasoning_content": _REASONING, "thinking": _REASONING}
+_FUNCTION = {"name": _ANYTHING, "arguments": {_ANYTHING: _ANYTHING, _ANYTHING * 2: _ANYTHING}}
+_CALL = {"type": "function", "id": _ANYTHING.ljust(9, "0"), "function": _FUNCTION}
+_RESULT = {"role": "tool", "content": _CONTENT, "name": _ANYTHING, "tool_call_id": _CALL["id"]}
+_SAMPLES: list[list[dict[str, Any]]] = [
+    [_USER],
+    [_USER, _ASSISTANT, _USER, _ASSISTANT],
+    [_SYSTEM, _USER],
+    [_SYSTEM, _USER, _ASSISTANT],
+    [_USER, _THINKER],
+    [_USER, _ASSISTANT | {"content": "", "tool_calls": [_CALL]}, _RESULT, _ASSISTANT],
+    [_USER, _ASSISTANT | {"tool_calls": [_CALL]}],
+]
+
+
+@dataclass(frozen=True)
+class Template:
+    """A tokenizer's chat template, if it has one. Equal templates print the same."""
+
+    source: str | None
+    special_tokens: tuple[str, ...]
+    shown_options: str
+    tokenizer: Any = field(compare=False)
+    options: Options = field(compare=False)
+
+
+@dataclass(frozen=True)
+class _Joint:
+    begins: int = 0
+    """How many messages begin in it."""
+    opens_reasoning: bool = False
+    ends_reasoning: bool = False
+
+
+@dataclass(frozen=True)
+class Scaffolding:
+    pattern: re.Pattern[str]
+    """Finds a joint, a part of one, or a special token. Each ends in an empty group of its own."""
+    joints: list[_Joint]
+    """One for each group."""
+    printed: list[str]
+    """The joints as they were printed."""
+
+    def messages(self, rows: list[str]) -> tuple[list[str], Ints, Ints, Spans]:
+        """The texts in some printed rows, each one's row and start, and the messages' spans.
+
+        Offsets run on through the rows. A message's span is without white space at its ends.
+        """
+        texts, places, origin = list[str](), list[tuple[int, ...]](), 0
+        for row, printed in enumerate(rows):
+            for start, end, number in self._texts(printed):
+                texts.append(text := printed[start:end])
+                span = origin + end - len(text.lstrip()), origin + start + len(text.rstrip())
+                places.append((row, origin + start, *span, number))
+            origin += len(printed)
+        row_of_text, starts, *spans = np.array(places, np.int64).reshape(-1, 5).T
+        return texts, row_of_text, starts, Spans(*spans)
+
+    def _texts(self, row: str) -> list[tuple[int, int, int]]:
+        """Each text's start, end and message. A text that stands alone is no message: -1."""
+        matches = list(self.pattern.finditer(row))
+        start, stop = self._uncut(row, matches) if matches else (0, len(row))
+        found, number = list[tuple[int, int, int]](), -1
+        begun, last, before_text = 0, _Joint(), _Joint()
+        for match in [*matches, None]:
+            end = match.start() if match else stop
+            if row[start:end].strip():
+                # Some templates print the same after reasoning as they do between two messages.
+                is_answer = last.ends_reasoning and (before_text.opens_reasoning or not begun)
+                if not found:
+                    number += begun
+                elif not is_answer:
+                    number = max(number, 0) + max(begun, 1)
+                found.append((start, end, number))
+                begun, before_text = 0, last
+            if match:
+                start, last = max(start, match.end()), self.joints[(match.lastindex or 0) - 1]
+                begun += last.begins
+        return [(a, b, max(n, 0)) for a, b, n in found] if len(found) > 1 else found
+
+    def _uncut(self, row: str, matches: list[re.Match[str]]) -> tuple[int, int]:
+        """Where a row starts and ends, without the rest of a joint that truncation has cut."""
+        first, last = matches[0], matches[-1]
+        line = row[: row.find("\n", 0, first.start()) + 1]
+        start = len(line) if any(joint.endswith(line) for joint in self.printed) else 0
+        head, tail = row[: first.end()], row[last.start() :]
+        start = first.end() if any(head in joint for joint in self.printed) else start
+        return start, 0 if any(tail in joint for joint in self.printed) else len(row)
+
+
+@lru_cache(16)
+def scaffolding_of(template: Template) -> Scaffolding:
+    joints = _joints(template)
+    tags = sorted({re.escape(tag) for printed in joints for tag in _TAG.findall(printed)})
+    anything = f"(?:(?!{'|'.join(tags)}).)*?" if tags else ".{0,1000}?"
+    openers = [_parts(printed)[-1] for printed, joint in joints.items() if joint != _Joint()]
+
+    # Each pattern has the length of what it was made from, so that the longest are tried first.
+    found = {re.escape(token): (len(token), _Joint()) for token in template.special_tokens}
+    for printed, joint in joints.items():
+        parts = _parts(printed)
+        patterns = [_pattern(part, anything, part is parts[-1]) for part in parts]
+        safe = [not _could_hide_a_message(part, openers) for part in parts]
+        for part, pattern, following, is_safe in zip_longest(parts, patterns, parts[1:], safe):
+            tag = _TAG.match(following or "")
+            if is_safe and (_LETTERS.search(part) or (tag and part.strip())):
+                ahead = rf"(?={re.escape(tag[0])}|\Z)" if tag else ""
+                found.setdefault(pattern + ahead, (len(part), _Joint()))
+        if all(safe) and _LETTERS.search(printed):
+            found["".join(patterns)] = len(printed), joint
+    ordered = sorted(found, key=lambda pattern: -found[pattern][0])
+    either = re.compile("|".join(f"{pattern}()" for pattern in ordered) or "(?!)", re.DOTALL)
+    return Scaffolding(either, [found[pattern][1] for pattern in ordered], list(joints))
+
+
+def _could_hide_a_message(part: str, openers: list[str]) -> bool:
+    """Whether a tool's call starts just as a message does. Its wildcard would then match both."""
+    known, wildcard, _ = _squeezed(part).partition(_ANYTHING)
+    plain = (_squeezed(opener) for opener in openers if _ANYTHING not in opener)
+    return bool(wildcard) and (
+        not _LETTERS.search(known) or any(o.startswith(known) for o in plain)
+    )
+
+
+def _joints(template: Template) -> dict[str, _Joint]:
+    """All that the template prints between the samples' texts, and before and after them."""
+    joints: dict[str, _Joint] = {}
+    for sample in _SAMPLES if template.source else ():
+        pieces = ["", *_PLACEHOLDER.split(_printed(sample, template)), ""]
+        for before, joint, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+            if joint := joint.lstrip() if _TAG.match(joint.lstrip()) else joint:
+                # A message that only calls a tool lies wholly within a joint.
+                begins = bool(after and before != _REASONING) * (1 + (_ANYTHING * 2 in joint))
+                known = joints.get(joint, _Joint())
+                joints[joint] = _Joint(
+                    max(known.begins, begins),
+                    known.opens_reasoning or after == _REASONING,
+                    known.ends_reasoning or before == _REASONING,
+                )
+    return joints
+
+
+def _printed(sample: list[dict[str, Any]], template: Template) -> str:
+    """Empty if the template does not take the sample, with its texts as strings or as parts."""
+    prompts = {"add_generation_prompt": sample[-1] is _USER, "continue_final_message": False}
+    options = {**template.options, **prompts, "tokenize": False}
+    in_parts = [one | {"content": [{"type": "text", "text": one["content"]}]} for one in sample]
+    for conversation in (sample, in_parts):
+        with suppress(Exception):  # A template may raise anything at a role that it does not know.
+            if _CONTENT in (
+                printed := template.tokenizer.apply_chat_template(conversation, **options)
+            ):
+                return str(printed)
+    return ""
+
+
+def _parts(joint: str) -> list[str]:
+    return [part for part in re.split(f"(?={_TAG.pattern})", joint) if part]
+
+
+def _pattern(part: str, anything: str, is_last: bool) -> str:
+    """A tool's name and arguments may be `anything`. Decoding may add white space or lose it."""
+    if _ANYTHING in part:
+        tail = _pattern(part.rpartition(_ANYTHING)[2], anything, True) if is_last else ""
+        return _pattern(part.partition(_ANYTHING)[0], anything, False) + anything + tail
+    patterns: list[str] = []
+    for piece in filter(None, re.split(rf"({_TAG.pattern}|{_DATE}|(?<=\S)\s+)", part)):
+        if piece.isspace() and patterns:
+            patterns.append(rf"\s{{0,{len(piece)}}}")
+        elif re.fullmatch(_DATE, piece):
+            patterns.append(f"(?:{_DATE})")
+        else:
+            patterns.append(re.escape(piece) + " ?" * bool(_TAG.fullmatch(piece)))
+    return "".join(patterns)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
