@@ -9,8 +9,6 @@ from cogsig_infer.errors import CogsigError
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Flags, Floats, Ints
 
-_NO_SPAN = np.iinfo(np.int64).max
-
 
 @dataclass(frozen=True)
 class Spans:
@@ -22,9 +20,11 @@ class Spans:
 
     def first_under(self, starts: Ints, ends: Ints) -> Ints:
         """For each token, the number of the first span that it overlaps, or -1."""
-        span = np.searchsorted(self.ends, starts, "right")
-        overlaps = (starts < ends) & (np.append(self.starts, _NO_SPAN)[span] < ends)
-        return np.where(overlaps, np.append(self.numbers, -1)[span], -1)
+        if not len(self.numbers):
+            return np.full(len(starts), -1)
+        span = self.ends[:-1].searchsorted(starts, "right")
+        overlaps = np.maximum(starts, self.starts[span]) < np.minimum(ends, self.ends[span])
+        return np.where(overlaps, self.numbers[span], -1)
 
     def all_under(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """Every pair of a token and a span that overlap: the token's place, and the span's."""

@@ -256,7 +256,9 @@ class Predictor:
         parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
         frame = _frame([rows for _, rows in parts])
         if given is not None and request.bare:
-            frame = _beside(given.to_pandas() if isinstance(given, pa.Table) else given, frame)
+            if isinstance(given, pa.Table):  # As floats, long ids with gaps would be rounded.
+                given = cast("pd.DataFrame", given.to_pandas(integer_object_nulls=True))
+            frame = _beside(given, frame)
         frame.attrs["notes"] = opened.options.notes.lines
         return frame
 

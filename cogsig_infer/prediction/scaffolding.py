@@ -51,7 +51,7 @@ class Template:
 
     source: str | None
     special_tokens: tuple[str, ...]
-    shown_options: str
+    settings: str
     tokenizer: Any = field(compare=False)
     options: Options = field(compare=False)
 

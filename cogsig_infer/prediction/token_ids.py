@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def are_ids(inputs: Any) -> bool:
         return are_ids(next(filled, None))
     if hasattr(inputs, "tolist"):
         return are_ids(inputs.tolist() or 0)  # An empty array is a row of no ids.
-    return isinstance(inputs, Integral)
+    return isinstance(inputs, Real)
 
 
 def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encoded:
@@ -76,7 +76,7 @@ def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encod
     given = dict(inputs) if isinstance(inputs, Mapping) else {"input_ids": inputs}
     given |= {} if mask is None else {"attention_mask": mask}
     lists = {name: _as_lists(given[name]) for name in _PER_TOKEN if name in given}
-    if lists["input_ids"] and isinstance(lists["input_ids"][0], Integral):
+    if lists["input_ids"] and isinstance(lists["input_ids"][0], Real):
         lists = {name: [row] for name, row in lists.items()}
     if (lengths := _lengths(lists["input_ids"])) is None or not _are_whole(lists["input_ids"]):
         raise CogsigError("Expected rows of token ids, batch × tokens, all of them whole numbers.")
@@ -100,6 +100,8 @@ def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encod
 def _as_lists(rows: Any) -> Any:
     """Arrays and tensors, on any device, all have `tolist`."""
     rows = rows.tolist() if hasattr(rows, "tolist") else rows
+    if not isinstance(rows, list | tuple):
+        return [rows]
     return [row.tolist() if hasattr(row, "tolist") else row for row in rows]
 
 

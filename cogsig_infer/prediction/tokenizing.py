@@ -43,7 +43,7 @@ class Encoded:
 
     @property
     def rows(self) -> Ints:
-        return np.repeat(np.arange(len(self.filled)), self.filled.sum(axis=1))
+        return self.filled.nonzero()[0]
 
     def spans(self, origins: Ints) -> tuple[Ints, Ints]:
         """Each token's start and end in characters, if its text starts at its one of `origins`."""
@@ -60,7 +60,7 @@ class Encoded:
 
 def is_bare(tokenizer: Any) -> bool:
     """Whether it is a `tokenizers.Tokenizer`, and not `transformers`' wrapper of one."""
-    return hasattr(tokenizer, "encode_batch") and hasattr(tokenizer, "token_to_id")
+    return hasattr(type(tokenizer), "encode_batch") and hasattr(tokenizer, "token_to_id")
 
 
 def check_tokenizer(tokenizer: Any) -> None:
@@ -78,8 +78,11 @@ def effective(options: Options) -> dict[str, Any]:
             raise CogsigError(f"for_tokens gives one row of ids for each input. Drop {name}.")
     if options.get("padding") in (False, "do_not_pad"):
         raise CogsigError("for_tokens always pads its arrays. Drop padding.")
-    unset = {*_ALWAYS, *(n for n in (ASSISTANT_MASK, "is_split_into_words") if not options.get(n))}
-    return {k: v for k, v in options.items() if k not in unset and v is not None}
+    # A template's own variable may well mean something by None or False.
+    known = {*_TOKENIZER_OPTIONS, *_TEMPLATE_OPTIONS, "tools", "documents", "attention_mask"}
+    idle = {name for name in known & options.keys() if options[name] is None} | _ALWAYS.keys()
+    idle |= {name for name in (ASSISTANT_MASK, "is_split_into_words") if not options.get(name)}
+    return {name: value for name, value in options.items() if name not in idle}
 
 
 def divided(options: Options) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -98,10 +101,10 @@ def template_of(tokenizer: Any, options: Options) -> str | None:
     if is_bare(tokenizer) or not (tokenizer.chat_template or "chat_template" in options):
         return None
     template: str = tokenizer.get_chat_template(options.get("chat_template"), options.get("tools"))
-    unused = (
-        n for n in options if n not in _TEMPLATE_OPTIONS and not re.search(rf"\b{n}\b", template)
-    )
-    refuse_unused(unused, "neither the tokenizer nor its chat template takes it")
+    unused = options.keys() - _TEMPLATE_OPTIONS
+    if unused:
+        unused -= set(re.findall(r"\w+", template))
+    refuse_unused(sorted(unused), "neither the tokenizer nor its chat template takes it")
     return template
 
 
@@ -172,10 +175,10 @@ def _encode_bare(tokenizer: Any, inputs: list[Any], options: Options) -> Encoded
 
 def pad_id(tokenizer: Any) -> int | None:
     """The id that the tokenizer pads with, or else the one that people pad with in its place."""
-    if is_bare(tokenizer):
-        ids = [(tokenizer.padding or {}).get("pad_id"), *map(tokenizer.token_to_id, _PAD_TOKENS)]
-    else:
-        ids = [tokenizer.pad_token_id, tokenizer.eos_token_id]
+    if not is_bare(tokenizer):
+        own: int | None = tokenizer.pad_token_id
+        return tokenizer.eos_token_id if own is None else own
+    ids = [(tokenizer.padding or {}).get("pad_id"), *map(tokenizer.token_to_id, _PAD_TOKENS)]
     return next((found for found in ids if found is not None), None)
 
 
@@ -183,13 +186,15 @@ def padded(given: Mapping[str, Any], tokenizer: Any, side: str | None = None) ->
     """Whatever has an item for each token is padded like the `input_ids`."""
     lengths = [*map(len, given["input_ids"])]
     filled = np.arange(max(lengths, default=0)) < np.array(lengths, np.int64)[:, None]
-    fillers = _FILLERS | {"input_ids": pad_id(tokenizer) or 0}
-    if is_bare(tokenizer):
-        side = side or (tokenizer.padding or {}).get("direction")
-    else:
-        side = side or tokenizer.padding_side
-        fillers["token_type_ids"] = tokenizer.pad_token_type_id
-    filled = filled[:, ::-1] if side == "left" else filled
+    fillers = dict(_FILLERS)
+    if len(set(lengths)) > 1:
+        fillers["input_ids"] = pad_id(tokenizer) or 0
+        if is_bare(tokenizer):
+            side = side or (tokenizer.padding or {}).get("direction")
+        else:
+            side = side or tokenizer.padding_side
+            fillers["token_type_ids"] = tokenizer.pad_token_type_id
+        filled = filled[:, ::-1] if side == "left" else filled
     arrays: dict[str, Any] = {}
     for name, rows in given.items():
         if name == "offset_mapping":

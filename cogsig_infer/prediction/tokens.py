@@ -31,6 +31,7 @@ from cogsig_infer.prediction.tokenizing import (
     refuse_unused,
     template_of,
 )
+from cogsig_infer.tables.columnar import from_arrow
 from cogsig_infer.text.joining import join_lists
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.choosing import Markup
@@ -96,7 +97,7 @@ class _Aligned:
 
 def token_gaze(inputs: Iterable[Any], job: TokenJob, fill: float, divide: bool) -> TokenGaze:
     check_tokenizer(job.tokenizer)
-    aligned = _aligned(inputs, replace(job, options=effective(job.options)))
+    aligned = _aligned(inputs, replace(job, options=effective(job.options)) if job.options else job)
     encoded, read, filled = aligned.encoded, aligned.read, aligned.encoded.filled
     truncated = np.zeros(len(filled), bool)
     if divide and encoded.encodings:
@@ -113,21 +114,20 @@ def token_gaze(inputs: Iterable[Any], job: TokenJob, fill: float, divide: bool) 
 
 
 def _aligned(inputs: Any, job: TokenJob) -> _Aligned:
-    if isinstance(inputs, Mapping) and are_ids(inputs):
+    if isinstance(inputs, Mapping) and "input_ids" in inputs:
         return _of_ids(inputs, job)
     if isinstance(inputs, bytes | Mapping) or hasattr(type(inputs), "columns"):
         raise CogsigError(f"Expected a list of inputs, not {type(inputs).__name__}.")
-    inputs = inputs.tolist() if hasattr(inputs, "tolist") else inputs
+    inputs = inputs.tolist() if hasattr(inputs, "tolist") else from_arrow(inputs)
     batch = [inputs] if isinstance(inputs, str) else list(inputs)
-    if are_ids(batch):
-        return _of_ids(batch, job)
-    if batch and isinstance(batch[0], Mapping):
-        batch = [batch]
     in_words = "is_split_into_words" in job.options
     if all(isinstance(one, str) for one in batch):
         if in_words and batch:
             raise CogsigError("Expected lists of words. For one list, give [words].")
         return _of_texts(batch, job)
+    if are_ids(batch):
+        return _of_ids(batch, job)
+    batch = [batch] if isinstance(batch[0], Mapping) else batch
     if any(isinstance(one, str | bytes | Mapping) or not hasattr(one, "__len__") for one in batch):
         odd = next(one for one in batch if not isinstance(one, str))
         raise CogsigError(
@@ -212,9 +212,9 @@ def _of_ids(inputs: Any, job: TokenJob) -> _Aligned:
         refuse_unused(for_template, "this tokenizer has no chat template")
     encoded = given_ids(inputs, job.tokenizer, side, mask)
     decoded = decode(encoded, job.tokenizer)
-    template = Template(
-        source, decoded.special_tokens, repr(for_template), job.tokenizer, for_template
-    )
+    # A template prints its options and tokens such as `eos_token`, which may have been changed.
+    settings = repr((for_template, source and job.tokenizer.special_tokens_map))
+    template = Template(source, decoded.special_tokens, settings, job.tokenizer, for_template)
     texts, rows, origins, messages = scaffolding_of(template).messages(decoded.texts)
     read = _read(texts, rows, origins, job)
     read = replace(read, unread=read.unread | decoded.unread)
@@ -225,7 +225,7 @@ def _of_ids(inputs: Any, job: TokenJob) -> _Aligned:
 def _read(texts: list[str], rows: Ints, origins: Ints, job: TokenJob) -> _Read:
     """Score texts that stand at `origins`. Those of one row are a document, read whole or not."""
     detector, unread = job.detector, dict[int, str]()
-    if (rows[1:] == rows[:-1]).any():
+    if len(set(rows.tolist())) < len(texts):
         detector = replace(detector, document_of_text=rows)
     while True:
         strings = from_list(texts)

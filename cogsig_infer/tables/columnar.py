@@ -120,7 +120,10 @@ def from_arrow(data: Any) -> Any:
         isinstance(data, pa.Array) or hasattr(kind, "__arrow_c_stream__")
     ):
         return data
-    column = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
+    try:
+        column = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
+    except pa.ArrowInvalid as error:  # Polars has types of its own, such as Int128.
+        raise CogsigError(f"Arrow cannot read this {kind.__name__}: {error}") from error
     if not pa.types.is_struct(column.type):
         return column.to_pylist()
     fields = [one.with_type(_without_views(one.type)) for one in cast(Any, column.type)]

@@ -406,7 +406,7 @@ TURNS = {
     + CALLS
     + "<|im_end|>\n",
     "headers": "<|head|>{{ m.role }}<|/head|>\n\n{{ m.content | trim }}<|eot|>",
-    "brackets": "{{ '[INST] ' ~ m.content ~ ' [/INST] ' if m.role == 'user' else m.content ~ '</s>' }}",
+    "brackets": "{{ ('[INST] %s [/INST] ' if m.role == 'user' else '%s</s>') % m.content }}",
     "no tags": "### {{ m.role | title }}:\n{{ m.content }}\n\n",
 }
 TALK = [

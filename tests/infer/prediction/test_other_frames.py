@@ -55,6 +55,11 @@ def test_predict(predictor, make, kind):
     assert found.attrs == expected.attrs
 
 
+def test_a_word_tables_long_numbers_come_back_exact(predictor):
+    stamps = [2**62 + 1, None, 2, 3]
+    assert predictor.predict(pl.DataFrame(WORDS | {"stamp": stamps})).stamp.tolist() == stamps
+
+
 def test_a_slice_and_a_frame_without_rows(predictor):
     frame = pl.DataFrame({"text": TEXTS})
     assert predictor.predict(frame[2:]).word.tolist() == TEXTS[2].split()
