@@ -140,7 +140,7 @@ def _roles(table: Table, options: ReadOptions, ignored: tuple[str, ...]) -> Role
 
 def _prepared_groups(table: Table) -> Iterable[str]:
     """In a table that `prepare` pooled, the columns of `--by` stand between its own ids."""
-    if table.names[0] != "text_id" or READER_COUNT not in table.names:
+    if table.names[:1] != ["text_id"] or READER_COUNT not in table.names:
         return ()
     return takewhile(lambda name: not (ROLES.get(name) or name == READER_COUNT), table.names[1:])
 

@@ -66,6 +66,7 @@ class Chats:
         """Each text's conversation."""
         self.printed = self._print(self._given)
         self.texts = self._without_hidden(reasoning)
+        """What is to be read."""
 
     def filled(self, texts: list[str] | None = None) -> list[list[Message]]:
         """The conversations as the template gets them, with their own texts or with others."""
@@ -85,14 +86,15 @@ class Chats:
             raise CogsigError(f"A conversation is over the limit of {MAX_WORDS:,} words.")
         numbers = np.arange(len(spans.starts)) - first_spans[self.rows[text_of_span]]
         tagged = _tagged(self.texts, spans, numbers)
-        tagged = self._print([a or b for a, b in zip(tagged, self._given, strict=True)])
+        # Hidden reasoning goes back in, as a template may print something else in its absence.
+        tagged = self._print([own or given for own, given in zip(tagged, self._given, strict=True)])
 
         unread, points = dict[int, str](), _points(tagged)
         if not np.array_equal(points[~_is_tag(points)], _points(self.printed)):
             unread = self._changed(tagged)
-            points = _points(
-                [(self.printed if r in unread else tagged)[r] for r in range(len(tagged))]
-            )
+            for row in unread:
+                tagged[row] = self.printed[row]
+            points = _points(tagged)
         at = np.flatnonzero(_is_tag(points))
         tags, places = points[at].astype(np.int64), at - np.arange(len(at))
         whole = np.flatnonzero((tags[:-1] < _CLOSE) & (tags[1:] >= _CLOSE) & (np.diff(places) > 0))
@@ -106,14 +108,14 @@ class Chats:
         return Located(words, messages, unread)
 
     def _messages(self, found: Spans, spans: Spans, text_of_span: Ints, origins: Ints) -> Spans:
-        """Each text reaches from its first word to its last, and on over any markup around them."""
+        """Each text reaches from its first word to its last, and on over any markup around them.
+
+        `found` are the printed places of `spans`, and numbered by those.
+        """
         edges = np.flatnonzero(np.diff(text_of_span[found.numbers], prepend=-1, append=-1))
         firsts, lasts = found.numbers[edges[:-1]], found.numbers[edges[1:] - 1]
-        starts, ends, texts = (
-            found.starts[edges[:-1]],
-            found.ends[edges[1:] - 1],
-            text_of_span[firsts],
-        )
+        starts, ends = found.starts[edges[:-1]], found.ends[edges[1:] - 1]
+        texts = text_of_span[firsts]
         leads, trails = spans.starts[firsts] - origins[texts], spans.ends[lasts] - origins[texts]
         printed = "".join(self.printed)
         for at in np.flatnonzero((leads > 0) | (trails < np.diff(origins)[texts])).tolist():

@@ -31,7 +31,8 @@ _SYSTEM, _USER, _ASSISTANT = (
     {"role": role, "content": _CONTENT} for role in ("system", "user", "assistant")
 )
 _THINKER = _ASSISTANT | {"reasoning_content": _REASONING, "thinking": _REASONING}
-_FUNCTION = {"name": _ANYTHING, "arguments": {_ANYTHING: _ANYTHING, _ANYTHING * 2: _ANYTHING}}
+_SECOND_ARGUMENT = _ANYTHING * 2
+_FUNCTION = {"name": _ANYTHING, "arguments": {_ANYTHING: _ANYTHING, _SECOND_ARGUMENT: _ANYTHING}}
 _CALL = {"type": "function", "id": _ANYTHING.ljust(9, "0"), "function": _FUNCTION}
 _RESULT = {"role": "tool", "content": _CONTENT, "name": _ANYTHING, "tool_call_id": _CALL["id"]}
 _SAMPLES: list[list[dict[str, Any]]] = [
@@ -50,8 +51,9 @@ class Template:
     """A tokenizer's chat template, if it has one. Equal templates print the same."""
 
     source: str | None
-    special_tokens: tuple[str, ...]
+    special_tokens: frozenset[str]
     settings: str
+    """Whatever else it may print, such as its options."""
     tokenizer: Any = field(compare=False)
     options: Options = field(compare=False)
 
@@ -122,6 +124,7 @@ class Scaffolding:
 
 @lru_cache(16)
 def scaffolding_of(template: Template) -> Scaffolding:
+    """Without a chat template, that is only the special tokens."""
     joints = _joints(template)
     tags = sorted({re.escape(tag) for printed in joints for tag in _TAG.findall(printed)})
     anything = f"(?:(?!{'|'.join(tags)}).)*?" if tags else ".{0,1000}?"
@@ -133,6 +136,8 @@ def scaffolding_of(template: Template) -> Scaffolding:
         parts = _parts(printed)
         patterns = [_pattern(part, anything, part is parts[-1]) for part in parts]
         safe = [not _could_hide_a_message(part, openers) for part in parts]
+        # A part counts only before the tag that followed it, so that a system message which goes
+        # on after the default prompt is read.
         for part, pattern, following, is_safe in zip_longest(parts, patterns, parts[1:], safe):
             tag = _TAG.match(following or "")
             if is_safe and (_LETTERS.search(part) or (tag and part.strip())):
@@ -149,9 +154,8 @@ def _could_hide_a_message(part: str, openers: list[str]) -> bool:
     """Whether a tool's call starts just as a message does. Its wildcard would then match both."""
     known, wildcard, _ = _squeezed(part).partition(_ANYTHING)
     plain = (_squeezed(opener) for opener in openers if _ANYTHING not in opener)
-    return bool(wildcard) and (
-        not _LETTERS.search(known) or any(o.startswith(known) for o in plain)
-    )
+    is_vague = not _LETTERS.search(known) or any(opener.startswith(known) for opener in plain)
+    return bool(wildcard) and is_vague
 
 
 def _joints(template: Template) -> dict[str, _Joint]:
@@ -162,7 +166,8 @@ def _joints(template: Template) -> dict[str, _Joint]:
         for before, joint, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
             if joint := joint.lstrip() if _TAG.match(joint.lstrip()) else joint:
                 # A message that only calls a tool lies wholly within a joint.
-                begins = bool(after and before != _REASONING) * (1 + (_ANYTHING * 2 in joint))
+                has_call = _SECOND_ARGUMENT in joint
+                begins = 1 + has_call if after and before != _REASONING else 0
                 known = joints.get(joint, _Joint())
                 joints[joint] = _Joint(
                     max(known.begins, begins),
@@ -179,10 +184,9 @@ def _printed(sample: list[dict[str, Any]], template: Template) -> str:
     in_parts = [one | {"content": [{"type": "text", "text": one["content"]}]} for one in sample]
     for conversation in (sample, in_parts):
         with suppress(Exception):  # A template may raise anything at a role that it does not know.
-            if _CONTENT in (
-                printed := template.tokenizer.apply_chat_template(conversation, **options)
-            ):
-                return str(printed)
+            printed: str = template.tokenizer.apply_chat_template(conversation, **options)
+            if _CONTENT in printed:
+                return printed
     return ""
 
 

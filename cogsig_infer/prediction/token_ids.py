@@ -52,7 +52,7 @@ class Decoded:
     starts: Ints
     """For each of the batch's `filled` places, in characters that run on through the texts."""
     ends: Ints
-    special_tokens: tuple[str, ...]
+    special_tokens: frozenset[str]
     """Those of the tokenizer that nobody reads."""
     unread: dict[int, str]
 
@@ -85,10 +85,11 @@ def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encod
     # The labels of a classifier, or of a decoder, are not the ids' and stay as they are.
     encoded = padded({n: r for n, r in lists.items() if _lengths(r) == lengths}, tokenizer, side)
     arrays = given | encoded.arrays
-    if "attention_mask" not in given and encoded.filled.all():
+    if "attention_mask" not in given and encoded.filled.all():  # Rows of one length may be padded.
         is_real = arrays["input_ids"] != pad_id(tokenizer)
-        from_ends = (np.logical_or.accumulate(one, axis=1) for one in (is_real, is_real[:, ::-1]))
-        arrays["attention_mask"] = (next(from_ends) & next(from_ends)[:, ::-1]).astype(np.int64)
+        begun = np.logical_or.accumulate(is_real, axis=1)
+        goes_on = np.logical_or.accumulate(is_real[:, ::-1], axis=1)[:, ::-1]
+        arrays["attention_mask"] = (begun & goes_on).astype(np.int64)
     if (negative := (arrays["input_ids"] < 0) & (arrays["attention_mask"] != 0)).any():
         raise CogsigError(
             f"Row {negative.any(axis=1).argmax()} holds {arrays['input_ids'][negative][0]}, as "
@@ -141,7 +142,7 @@ def decode(encoded: Encoded, tokenizer: Any) -> Decoded:
         spans.append(np.minimum(own_spans, len(texts[-1])) + origin)
         origin += len(texts[-1])
     starts, ends = np.concatenate(spans, axis=1)
-    return Decoded(texts, starts, ends, tuple(speller.special_tokens), unread)
+    return Decoded(texts, starts, ends, speller.special_tokens, unread)
 
 
 class _Speller:
@@ -150,13 +151,11 @@ class _Speller:
     def __init__(self, backend: Any) -> None:
         self._decode = backend.decoder.decode if backend.decoder else " ".join
         self._after = len(self._decode(["a", "a"])) - 1
+        """The length of a following `a`: 2 where the decoder puts a space between tokens."""
         self._word_end = getattr(backend.model, "end_of_word_suffix", None)
         self._added = {one.content: one for one in backend.get_added_tokens_decoder().values()}
-        self.special_tokens = {
-            name: None
-            for name, one in self._added.items()
-            if one.special and name not in (*_UNKNOWN, *_MASK)
-        }
+        special = (name for name, one in self._added.items() if one.special)
+        self.special_tokens = frozenset(special) - {*_UNKNOWN, *_MASK}
         cutter = backend.pre_tokenizer
         spaced, tight = (cutter.pre_tokenize_str(t) if cutter else [] for t in ("a , b", "a,b"))
         self.splits_off_marks = bool(tight) and [*dict(spaced)] == [*dict(tight)]
@@ -189,10 +188,8 @@ def _as_text(data: bytes, edges: Ints) -> tuple[str, Ints]:
     opens = np.frombuffer(data, np.uint8) & 0xC0 != 0x80
     if opens.sum() != len(text):  # Some bytes that should continue a character are strays.
         for at in np.flatnonzero(~opens).tolist():
-            recent = data[max(at - 3, 0) : at + 1]
-            opens[at] = len(recent.decode(errors="replace")) > len(
-                recent[:-1].decode(errors="replace")
-            )
+            part, whole = (data[max(at - 3, 0) : stop] for stop in (at, at + 1))
+            opens[at] = len(whole.decode(errors="replace")) > len(part.decode(errors="replace"))
     before = offsets_of(opens.astype(np.int64))[edges]
     goes_on = ~np.append(opens, True)[edges[:-1]] & (np.diff(edges) > 0)
     return text, np.stack([before[:-1] - goes_on, before[1:]])

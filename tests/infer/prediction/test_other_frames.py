@@ -64,6 +64,8 @@ def test_a_slice_and_a_frame_without_rows(predictor):
     frame = pl.DataFrame({"text": TEXTS})
     assert predictor.predict(frame[2:]).word.tolist() == TEXTS[2].split()
     assert predictor.predict(frame[:0]).empty
+    with pytest.raises(CogsigError, match="has no word or text column"):
+        predictor.predict(pl.DataFrame())
 
 
 @pytest.mark.parametrize("make", [pl.Series, pa.array, lambda texts: pa.chunked_array([texts])])
