@@ -257,7 +257,7 @@ class Predictor:
         frame = _frame([rows for _, rows in parts])
         if given is not None and request.bare:
             if isinstance(given, pa.Table):  # As floats, long ids with gaps would be rounded.
-                given = cast("pd.DataFrame", given.to_pandas(integer_object_nulls=True))
+                given = given.to_pandas(integer_object_nulls=True)
             frame = _beside(given, frame)
         frame.attrs["notes"] = opened.options.notes.lines
         return frame

@@ -64,6 +64,8 @@ class _Joint:
     """How many messages begin in it."""
     opens_reasoning: bool = False
     ends_reasoning: bool = False
+    is_call: bool = False
+    """Whether it is a part of a tool's call, which the sample's whole joint did not fit."""
 
 
 @dataclass(frozen=True)
@@ -95,21 +97,23 @@ class Scaffolding:
         matches = list(self.pattern.finditer(row))
         start, stop = self._uncut(row, matches) if matches else (0, len(row))
         found, number = list[tuple[int, int, int]](), -1
-        begun, last, before_text = 0, _Joint(), _Joint()
+        begun, called, last, before_text = 0, False, _Joint(), _Joint()
         for match in [*matches, None]:
             end = match.start() if match else stop
             if row[start:end].strip():
                 # Some templates print the same after reasoning as they do between two messages.
                 is_answer = last.ends_reasoning and (before_text.opens_reasoning or not begun)
+                begun += called  # A tool's result is a message, though no whole joint began it.
                 if not found:
                     number += begun
                 elif not is_answer:
                     number = max(number, 0) + max(begun, 1)
                 found.append((start, end, number))
-                begun, before_text = 0, last
+                begun, called, before_text = 0, False, last
             if match:
                 start, last = max(start, match.end()), self.joints[(match.lastindex or 0) - 1]
                 begun += last.begins
+                called = last.is_call or (called and not last.begins)
         return [(a, b, max(n, 0)) for a, b, n in found] if len(found) > 1 else found
 
     def _uncut(self, row: str, matches: list[re.Match[str]]) -> tuple[int, int]:
@@ -142,8 +146,8 @@ def scaffolding_of(template: Template) -> Scaffolding:
             tag = _TAG.match(following or "")
             if is_safe and (_LETTERS.search(part) or (tag and part.strip())):
                 ahead = rf"(?={re.escape(tag[0])}|\Z)" if tag else ""
-                found.setdefault(pattern + ahead, (len(part), _Joint()))
-        if all(safe) and _LETTERS.search(printed):
+                found.setdefault(pattern + ahead, (len(part), _Joint(is_call=_ANYTHING in part)))
+        if joint != _Joint() and all(safe) and _LETTERS.search(printed):
             found["".join(patterns)] = len(printed), joint
     ordered = sorted(found, key=lambda pattern: -found[pattern][0])
     either = re.compile("|".join(f"{pattern}()" for pattern in ordered) or "(?!)", re.DOTALL)

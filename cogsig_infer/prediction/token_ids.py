@@ -156,8 +156,8 @@ class _Speller:
         self._added = {one.content: one for one in backend.get_added_tokens_decoder().values()}
         special = (name for name, one in self._added.items() if one.special)
         self.special_tokens = frozenset(special) - {*_UNKNOWN, *_MASK}
-        cutter = backend.pre_tokenizer
-        spaced, tight = (cutter.pre_tokenize_str(t) if cutter else [] for t in ("a , b", "a,b"))
+        cut: Any = backend.pre_tokenizer.pre_tokenize_str if backend.pre_tokenizer else lambda _: []
+        spaced, tight = cut("a , b"), cut("a,b")
         self.splits_off_marks = bool(tight) and [*dict(spaced)] == [*dict(tight)]
         """Whether the tokens are the same with spaces around a comma and without."""
         self.marks_every_word = spaced[-1:] == [(f"{_SPACE_MARK}b", (4, 5))]

@@ -447,13 +447,20 @@ def test_a_chats_ids_get_what_the_chat_does(predictor, kind):
     assert of_message(tokenizer, chats, 3).rstrip("</") == "assistant"
 
 
-def test_ids_with_a_system_prompt_a_tool_call_and_an_empty_message(predictor):
+@pytest.mark.parametrize("in_tags", [False, True])
+def test_ids_with_a_system_prompt_a_tool_call_and_an_empty_message(predictor, in_tags):
+    tokenizer = with_turns("reasoning")
+    if in_tags:
+        each = (
+            "{% for k, v in c.function.arguments.items() %}<key>{{ k }}: {{ v }}</key>{% endfor %}"
+        )
+        tokenizer.chat_template = tokenizer.chat_template.replace("{{ c.function | tojson }}", each)
     call = {"function": {"name": "timetable", "arguments": {"pier": "north"}}}
     chat = [
         *(CONVERSATIONS[1][0], TALK[0], {"role": "assistant", "content": "", "tool_calls": [call]}),
         *({"role": "tool", "content": "At noon"}, {"role": "assistant", "content": ""}, TALK[2]),
     ]
-    chats = predictor.for_tokens([chat], tokenizer := with_turns("reasoning"))
+    chats = predictor.for_tokens([chat], tokenizer)
     assert_same(ids := predictor.for_tokens(chats.input_ids, tokenizer), chats)
     assert set(ids.messages[0]) == {-1, 0, 1, 3, 5}
 
