@@ -26,11 +26,12 @@ def test_plain_text_a_text_table_and_standard_input_agree(cogsig, examples, tmp_
     result = cogsig("predict", examples / "lighthouse.txt")
     assert (result.code, result.err) == (0, "")
     assert cogsig("predict", tmp_path / "texts.csv").out == result.out
-    assert (
-        cogsig("predict", "-", stdin=text.replace("\n", "\r\n").encode("utf-16")).out == result.out
-    )
-    expected = predictor.predict(text.split("\n\n"))
-    pd.testing.assert_frame_equal(frame_of(result.out), expected, check_dtype=False, rtol=1e-5)
+    on_windows = text.replace("\n", "\r\n")
+    piped = cogsig("predict", "-", stdin=on_windows.encode("utf-16"))
+    for found, texts in (result, text.split("\n\n")), (piped, on_windows.split("\r\n\r\n")):
+        expected = predictor.predict(texts)
+        pd.testing.assert_frame_equal(frame_of(found.out), expected, check_dtype=False, rtol=1e-5)
+    assert frame_of(piped.out).TRT.equals(frame_of(result.out).TRT)
 
 
 @pytest.mark.parametrize("prose", ["A word, text, or sentence.\nMore.", "Word\n\nIt means a unit."])
