@@ -35,6 +35,8 @@ WRITTEN = {
 }
 """The languages of each script, the commonest first, which wins where the words tell nothing. Only
 with `und` among them can a text fit none of the others."""
+HEAD_STARTS = {"CYRILLIC": 1}
+"""In Zipf, for a script's commonest language. Far more is written in Russian than in the others."""
 SCRIPT_NAMES = [None, *WRITTEN]
 UNSPACED_SCRIPTS = {kind.HANGUL: "HANGUL", kind.UNDIVIDED: "UNDIVIDED"}
 LIKE_LATIN = ("FULLWIDTH", "HALFWIDTH", "MODIFIER", "FEMININE", "MASCULINE", "MICRO")
@@ -124,7 +126,8 @@ def scores_of(code):
 
 def opening_scores(script):
     codes = WRITTEN.get(script, "").split()
-    return np.isin(CODES, codes) + np.isin(CODES, codes[:1]) * (LEVELS_PER_ZIPF // 4)
+    head_start = int(LEVELS_PER_ZIPF * HEAD_STARTS.get(script, 0.25))
+    return np.isin(CODES, codes) + np.isin(CODES, codes[:1]) * head_start
 
 
 def telltales(scores):

@@ -46,14 +46,14 @@ def lines_as_table(text: PlainText, notes: Notes) -> Table:
 
 
 def has_a_text_a_line(opening: str) -> bool:
-    """Whether most lines would be read with the next, though they are not wrapped prose."""
+    """Whether half of the lines would be read with the next, though they are not wrapped prose."""
     lines = LINE_END.split(opening.strip())
     running_on = [
         line
         for line, following in pairwise(lines)
         if line.strip() and not (ENDS_SENTENCE.search(line[-20:]) or _STANDS_APART.match(following))
     ]
-    if len(lines) < _FEWEST_LINES or 2 * len(running_on) <= len(lines):
+    if len(lines) < _FEWEST_LINES or 2 * len(running_on) < len(lines) - lines.count(""):
         return False
     widths = list(map(len, running_on))
     return not (max(widths) in _WRAPPED_WIDTHS and median(widths) > _WRAPPED_FILL * max(widths))

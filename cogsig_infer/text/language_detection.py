@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from cogsig_infer.arrays import Column, Strings, to_list, to_numpy
+from cogsig_infer.arrays import Column, Strings, to_arrow, to_list, to_numpy
 from cogsig_infer.errors import BadTexts, CogsigError
 from cogsig_infer.notes import Notes
 from cogsig_infer.text.language_evidence import CODES, UNDIVIDED, Evidence, Proof
@@ -27,7 +27,7 @@ _OF_DOCUMENT = Proof(OPENING_WORDS, lead=5)
 _OF_FIELD = Proof(OPENING_WORDS, lead=6, outer_opening=OPENING_WORDS)
 """With a lead of 4, over 0.2% of the sentences of English novels would leave English."""
 _OF_PARAGRAPH = _OF_FIELD._replace(opening=PARAGRAPH_WORDS)
-_OF_LATER_PARAGRAPH = _OF_PARAGRAPH._replace(outer_opening=0)
+_OF_LATER_PARAGRAPH = _OF_OTHER_WORDS = _OF_PARAGRAPH._replace(outer_opening=0)
 _OF_SENTENCE = _OF_PARAGRAPH._replace(outer_opening=PARAGRAPH_WORDS)
 _OWN, _DOCUMENT = 0, -2
 """Places in a passage's row of languages, which runs from its own to the model's first."""
@@ -149,11 +149,12 @@ class Paragraphs:
         """`words` with their languages. `numbers` are those of the sentences, if already known."""
         if numbers is None:
             numbers = self.numbers(words.offsets[:-1], words.offsets[1:])
-        runs, of_sentence = self.evidence.runs(words.offsets), _NAMES.take(numbers[:, _OWN])
-        if not len(runs) and self.are_named is None:
-            return Words(words.text, words.offsets, of_sentence)
+        if not len(runs := self.evidence.runs(words.offsets)) and self.are_named is None:
+            return Words(words.text, words.offsets, _NAMES.take(numbers[:, _OWN]))
         firsts, stops = runs.T.copy()
         of_runs = self.evidence.judge(firsts, stops, words.offsets, numbers, _OF_SENTENCE)[:, _OWN]
+        if len(runs):
+            numbers = self._without_runs(words, numbers, firsts, stops)
         # In a word table, the language that a column names may change within a sentence too.
         edges = np.unique(np.concatenate([words.offsets, firsts, stops, self.edges]))
         own = (usual := numbers[_owners(edges[:-1], words.offsets), _OWN]).copy()
@@ -161,7 +162,22 @@ class Paragraphs:
         own[begun > ended] = of_runs[ended[begun > ended]]
         self._as_named(own, edges[:-1])
         stretches = (edges, _NAMES.take(own)) if (own != usual).any() else None
-        return Words(words.text, words.offsets, of_sentence, stretches)
+        return Words(words.text, words.offsets, _NAMES.take(numbers[:, _OWN]), stretches)
+
+    def _without_runs(self, words: Words, numbers: Bytes, firsts: Ints, stops: Ints) -> Bytes:
+        """The sentences' `numbers`, where those that hold these runs go by their other words."""
+        holders = np.unique(_owners(firsts, words.offsets))
+        rows = words.rows_of(holders)
+        rows = rows[firsts.searchsorted(rows, "right") == stops.searchsorted(rows, "right")]
+        edges = np.append(rows.searchsorted(words.offsets[holders]), len(rows))
+        rest, numbers = (
+            Evidence(words.text.take(to_arrow(rows)), self.evidence.given),
+            numbers.copy(),
+        )
+        around = numbers[holders, 1:].copy()
+        numbers[holders] = rest.judge(edges[:-1], edges[1:], edges, around, _OF_OTHER_WORDS)
+        self._as_named(numbers[:, _OWN], words.offsets[:-1])
+        return numbers
 
     def of_tokens(self, tokens: Words) -> Words:
         """With each sentence in its paragraph's language, which is enough to join them by."""
@@ -194,8 +210,11 @@ def language_numbers(names: Column, source: str, notes: Notes) -> Bytes:
         raise CogsigError(f"{source}: the column of languages holds {names.type}, not names.")
     distinct = names.cast(pa.string()).fill_null("").dictionary_encode()
     codes = {name: find_language(name) for name in to_list(distinct.dictionary)}
-    for name in [name for name, code in codes.items() if name.strip() and not code][:_MOST_NOTED]:
+    unknown = [name for name, code in codes.items() if name.strip() and not code]
+    for name in unknown[:_MOST_NOTED]:
         notes.add(f"{source}: cogsig has no language {name[:30]!r}, so there the words decided.")
+    if len(unknown) > _MOST_NOTED:
+        notes.add(f"{source}: the words also decided for further languages that cogsig lacks.")
     numbers = [CODES.index(code) if code else UNKNOWN for code in codes.values()]
     return np.array(numbers, np.uint8).take(to_numpy(distinct.indices))
 

@@ -60,7 +60,7 @@ class Evidence:
         """As `find_runs`. There are none if the user has given the one language."""
         if self._text is None:
             return np.zeros((0, 2), np.int64)
-        return kernels.find_runs(self._text[2], sentences)
+        return kernels.find_runs(self._text, sentences)
 
     def judge(self, firsts: Ints, stops: Ints, outer: Ints, around: Bytes, proof: Proof) -> Bytes:
         """As `detect_languages`, but with a language for each passage that it leaves open."""

@@ -140,10 +140,10 @@ LANGUAGES = {
 }  # fmt: skip
 _OTHER_NAMES = """
 ar:ara,arb bg:bul bn:ben ca:cat cs:ces,cze da:dan de:deu,ger el:ell,gre en:eng es:spa
-fa:fas,per,pes fi:fin fil:tl,tgl,tagalog fr:fra,fre he:heb,iw hi:hin hu:hun id:ind is:isl,ice it:ita
-ja:jpn ko:kor lt:lit lv:lav,lvs mk:mkd,mac ms:msa,may,zsm nb:no,nor,nob nl:nld,dut pl:pol pt:por
-ro:ron,rum ru:rus sh:hr,sr,bs,hbs,hrv,srp,bos,croatian,serbian,bosnian sk:slk,slo sl:slv,slovenian
-sv:swe ta:tam tr:tur uk:ukr ur:urd vi:vie zh:zho,chi,cmn"""
+fa:fas,per,pes,farsi fi:fin fil:tl,tgl,tagalog fr:fra,fre he:heb,iw hi:hin hu:hun id:ind is:isl,ice
+it:ita ja:jpn ko:kor lt:lit lv:lav,lvs mk:mkd,mac ms:msa,may,zsm nb:no,nor,nob nl:nld,dut pl:pol
+pt:por ro:ron,rum ru:rus sh:hr,sr,bs,hbs,hrv,srp,bos,croatian,serbian,bosnian sk:slk,slo
+sl:slv,slovenian sv:swe ta:tam tr:tur uk:ukr ur:urd vi:vie zh:zho,chi,cmn,mandarin"""
 """What data sets call these languages, mostly by ISO 639."""
 _CODES = {name: code for code, one in LANGUAGES.items() for name in (code, one.name.casefold())} | {
     name: entry.partition(":")[0]

@@ -10,12 +10,14 @@ from cogsig_infer.words import offsets_of
 from cogsig_kernels.jit import Ints
 
 _ROLE = "(?:system|developer|user|human|assistant|model|tool|ipython|function)"
+SECTION_TAG = re.compile("</?(?:think|tool_call|tool_response)>")
+"""The markers that set parts of a message apart, and look like HTML."""
 _IN_ANGLES = re.compile(
     # Some markers are followed by the name of a role, which is no more read than they are.
     rf"<(?:\|im_start\||start_of_turn|\|start\||\|turn)>{_ROLE}(?=[\r\n<]|\Z)"
     r"|<\|(?:start_header_id|start_of_role|header_start|channel)\|>\w{1,20}(?=<\|)"
     r"|<[|｜][\w▁/.:-]{1,40}[|｜]>|<\|turn>|<turn\|>|<</?SYS>>"
-    r"|</?(?:s|think|tool_call|tool_response)>|<(?:bos|eos|pad|sep|cls|(?:start|end)_of_turn)>"
+    rf"|</?s>|{SECTION_TAG.pattern}|<(?:bos|eos|pad|sep|cls|(?:start|end)_of_turn)>"
     r"|<(?:image|video|audio)>"
 )
 _IN_SQUARES = re.compile(

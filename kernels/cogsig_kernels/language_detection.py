@@ -25,8 +25,10 @@ BREAK, SILENT, SPOILS, DECOMPOSED = range(4)
 """Readings that are no letter. A word with a character that `SPOILS` it says nothing."""
 ALONE = 1 << 16
 """Added to the reading of a character that counts as a word by itself."""
-NO_SCRIPT, NO_LEXICON = 0, 0
-"""The script of a word without letters, and the number of `und` among the languages."""
+NO_SCRIPT, LATIN = 0, 1
+"""The first two scripts. A word without letters has none."""
+NO_LEXICON = 0
+"""The number of `und` among the languages."""
 FITS_NONE, NEEDS_COMPOSING = 254, 255
 """What is found in place of a language, where the caller must look further."""
 FEWEST_IN_RUN = 3
@@ -41,6 +43,7 @@ _LEAST_FIT = 0.6
 _ROUND, _WORDS_PER_EXTRA, _MOST_READ = 4, 64, 400
 """Words are read a few at a time, and more at a time from a long passage, up to the last number."""
 _LONGEST_WORD = 40
+_FIRST_GREEK, _LAST_GREEK, _CAPITAL_A, _CAPITAL_Z = 0x370, 0x3FF, ord("A"), ord("Z")
 
 
 @kernel
@@ -56,6 +59,10 @@ def glance(offsets: Ints32, data: Bytes, tables: tuple[Bytes, Telltales]) -> tup
         while script == NO_SCRIPT and at < stop:
             point, at = _decode(data, at)
             script = script_of_point[point]
+            # A lone Greek letter, as in `α + β` or `5 μm`, is a symbol in any language.
+            is_greek = _FIRST_GREEK <= point <= _LAST_GREEK
+            if is_greek and (at == stop or script_of_point[_decode(data, at)[0]] != script):
+                script = NO_SCRIPT
         scripts[word] = script
     return scripts, told
 
@@ -74,24 +81,23 @@ def outline(data: Bytes, first: int, stop: int) -> tuple[np.uint64, np.uint64]:
 
 
 @kernel
-def find_runs(scripts: Bytes, sentences: Ints) -> Ints:
+def find_runs(text: Text, sentences: Ints) -> Ints:
     """The first word and the stop of each run in another script than its sentence's.
 
-    A word without letters, such as a number, neither ends a run nor counts towards one.
+    A sentence is in the script of most of its words, unless it opens in another and only quotes
+    the rest, as `Translate this: мы уже дома` does.
     """
+    scripts = text[2]
     runs, count = np.empty((len(scripts) // FEWEST_IN_RUN, 2), np.int64), 0
     for sentence in range(len(sentences) - 1):
-        at, stop = sentences[sentence], sentences[sentence + 1]
-        own, is_mixed = _main_script(scripts, at, stop)
-        while is_mixed and at < stop:
-            first, last, script, size = at, at, scripts[at], 0
-            while at < stop and (scripts[at] == script or scripts[at] == NO_SCRIPT):
-                if scripts[at] == script:
-                    last, size = at, size + 1
-                at += 1
-            if size >= FEWEST_IN_RUN and script != own and script != NO_SCRIPT:
-                runs[count, 0], runs[count, 1] = first, last + 1
-                count += 1
+        first, stop = sentences[sentence], sentences[sentence + 1]
+        main, is_mixed = _main_script(scripts, first, stop)
+        if is_mixed:
+            own = _opening_script(text, first, stop)
+            found, leaves_words = _list_runs(scripts, first, stop, own or main, runs[count:])
+            if own and own != main and leaves_words:
+                found, _ = _list_runs(scripts, first, stop, main, runs[count:])
+            count += found
     return runs[:count]
 
 
@@ -218,6 +224,46 @@ def _main_script(scripts: Bytes, first: int, stop: int) -> tuple[int, bool]:
         if count > most:
             main, most = script, count
     return main, is_mixed
+
+
+@inlined
+def _opening_script(text: Text, first: int, stop: int) -> int:
+    """That of a sentence's first two words, if they share one and are not just a Latin name."""
+    offsets, data, scripts, _ = text
+    opening, count = NO_SCRIPT, 0
+    for word in range(first, stop):
+        if scripts[word] == NO_SCRIPT:
+            continue
+        opening, count = opening or int(scripts[word]), count + 1
+        if scripts[word] != opening:
+            if count == 2:
+                break
+        elif count > 1 and not _CAPITAL_A <= data[offsets[word]] <= _CAPITAL_Z:
+            return opening
+    return NO_SCRIPT
+
+
+@inlined
+def _list_runs(scripts: Bytes, at: int, stop: int, own: int, runs: Ints) -> tuple[int, bool]:
+    """How many runs were written to `runs`, and whether any foreign word is left outside them.
+
+    A word without letters, such as a number, neither ends a run nor counts towards one. A Latin
+    word is foreign nowhere, as every language borrows them.
+    """
+    count, leaves_words = 0, False
+    while at < stop:
+        first, last, script, size = at, at, scripts[at], 0
+        while at < stop and (scripts[at] == script or scripts[at] == NO_SCRIPT):
+            if scripts[at] == script:
+                last, size = at, size + 1
+            at += 1
+        if script != own and script != NO_SCRIPT:
+            if size >= FEWEST_IN_RUN:
+                runs[count, 0], runs[count, 1] = first, last + 1
+                count += 1
+            else:
+                leaves_words |= script != LATIN
+    return count, leaves_words
 
 
 @inlined

@@ -8,6 +8,7 @@ import numpy as np
 import pyromark
 from pyromark import Options
 
+from cogsig_infer.text.markers import SECTION_TAG
 from cogsig_infer.text.markup.html import RAW_TEXT, HtmlReader
 from cogsig_infer.text.markup.tags import Element
 from cogsig_infer.text.markup.visible import CODE_BLOCK, FORMULA, PARAGRAPH, Block, Page
@@ -46,6 +47,8 @@ _END_TAG = re.compile(r"</([a-zA-Z][^\s/<>]*)")
 _END_TAG_LINE = re.compile(r"\n[ \t]*(</[a-zA-Z][^\s/<>]*)")
 _UNTIL_END_TAG = re.compile(r"(?i)(</?)(pre|script|style|textarea)\b")
 """A line that opens with one of these starts HTML that lasts until its end tag, however far."""
+_OPENING_SECTION_TAG = re.compile(f"^{SECTION_TAG.pattern}", re.MULTILINE)
+"""It becomes a blank line, or the Markdown after it would pass for HTML."""
 _DOLLARS = re.compile(
     r"""\\. | \$\$ (?![$)\],.]) [^$]++ \$\$
     | (?<![\w$]) \$ (?![\s$)\],.;:"'*] | [\d,.]++\ [a-z]{2})    # Not as in "($)" or "$5 each".
@@ -90,6 +93,7 @@ class MarkdownReader:
         body = stand_ins + source[start:stop]
         if "<" in body:
             body = _UNTIL_END_TAG.sub(self._disarmed, body)
+            body = _OPENING_SECTION_TAG.sub(lambda tag: "\n".rjust(len(tag[0])), body)
         if "$" in body:
             body = _DOLLARS.sub(lambda m: _PLAIN_DOLLAR * len(m[1]) if m[1] else m[0], body)
         place = _places(body, start - len(stand_ins))
@@ -155,6 +159,8 @@ class MarkdownReader:
                 _write_code(_with_dollars(content), source, place[extent["start"]], page)
             elif kind == "Html":
                 lines.append((_with_dollars(content), place[extent["start"]]))
+            elif kind == "InlineHtml" and SECTION_TAG.fullmatch(content):
+                page.space(PARAGRAPH)
             elif kind == "InlineHtml":
                 if last_ends is None:
                     last_ends = _inline_ends(events, number, place)

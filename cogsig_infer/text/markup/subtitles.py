@@ -15,11 +15,11 @@ _SUBRIP_OPENING = re.compile(rf"(\n(?:[ \t\ufeff]*\d+[ \t\r]*\n)?{_TIMING})")
 _WEBVTT_OPENING = re.compile(rf"(\n(?:\r?\n(?!.*-->).+\n|\d+\r?\n)?{_TIMING})")
 _COMMENT = re.compile(r"\n\r?\n(?:NOTE|STYLE|REGION)\s")
 _TAG = re.compile(
-    r"(<br ?/?>|\\[Nh])|(<rt[.>].*?(?:</rt>|</ruby>|$))"
+    r"(<br ?/?>|<v[ .][^<>]*>|\\[Nh])|(<rt[.>].*?(?:</rt>|</ruby>|$))"
     r"|</?[a-zA-Z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}",
     re.MULTILINE,
 )
-"""A gap, a ruby annotation, a style, a word's own time, or a position such as `{\\an8}`."""
+"""A gap or voice, a ruby annotation, a style, a word's time, or a position such as `{\\an8}`."""
 _SPEAKER = re.compile(r"(?:<[^<>]*>|\{\\[^{}]*\})*(?:[-–—]+(?![\d–—-])|>>+|(?:&gt;){2,})[ \t]*")
 _MAY_OPEN_SPEECH = re.compile(r"\n[ \t]*[-–—>&]")
 _LINE = re.compile(r"\S(?:.*\S)?")

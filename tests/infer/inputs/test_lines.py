@@ -41,6 +41,7 @@ PROSE = "The keeper climbed the stairs every evening and lit the lamp for the sh
     ("text", "is_suggested"),
     [
         ("\n".join(filter(None, POSTS)), True),
+        ("the ferry is late again!\nlovely sunset tonight\nwho lost a hat", True),
         (textwrap.fill(PROSE, 72), False),
         (PROSE.replace(". ", ".\n"), False),
         ("Buy\n- eggs\n- milk\n- bread", False),

@@ -145,6 +145,12 @@ def test_real_sentences_of_one_language_stay_in_it(real_sentences, corpus):
     assert np.mean(np.array(of_sentences("\n\n".join(wikitext_paragraphs()))) != "en") < 0.002
 
 
+def test_two_words_of_russian_are_seldom_taken_for_a_neighbour(real_sentences):
+    words = [word for sentence in real_sentences["ru"] for word in sentence]
+    found = detect(*(" ".join(words[at : at + 2]) for at in range(0, len(words), 2)))
+    assert found.count("ru") / len(found) > 0.98
+
+
 def test_a_refusal_crosses_processes():
     assert str(pickle.loads(pickle.dumps(BadTexts([3], "Thai.")))) == "In text 3: Thai."
 
@@ -174,6 +180,14 @@ def test_a_language_may_be_named_in_the_usual_ways():
         "zh:我们今天用 Python 和 NumPy 写了一个很简单的程序。",
         "zh:请看这个网站的说明 https://example.org/a/very/long/address/that/goes/on/and/on",
         "ru:Он прочитал книгу|en:The Old Man and the Sea|ru:за два вечера и сразу начал другую.",
+        "en:What does|ru:мы уже дома|en:mean?",
+        "en:Translate this:|zh:今天早上我们坐船到了小岛。",
+        "en:The word is|ru:здравствуйте дорогие уважаемые товарищи коллеги",
+        "ru:Он купил|en:Apple iPhone Pro|ru:и Samsung.",
+        "ru:Steve Jobs основал компанию в гараже.",
+        "zh:Python 和 java 哪个 better 呢",
+        "en:猫 means cat and 犬 means dog.",
+        "en:Then take α + β = γ for 5 μm.",
         "en:They call it|ru:около 5 часов утра|en:in 1920, or Доброе утро when they are awake.",
     ],
 )

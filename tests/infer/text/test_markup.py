@@ -264,10 +264,21 @@ SEEN = {
     ),
     "page.mdx": (
         MDX,
-        "Ferries|Take the early boat, now.|Tickets Use <Tab {a}> and {this}, if a <b holds.|"
+        "Ferries|Take the early boat, now.|Tickets|Use <Tab {a}> and {this}, if a <b holds.|"
         "We import fish. Daily.",
         {"code block": 2, "component": 5},
     ),
+    "box.mdx": (
+        "export const A = () => (\n <b>\n\n no\n </b>\n);\n\n:::info[A *title*]\nFree\n:::\nOn",
+        "A title|Free|On",
+        {"code block": 1},
+    ),
+    "reasoning.md": (
+        "<think>\n**Add** it\n```\nno\n```\n</think>\n\nFour\n\n<think>Sum</think>Five",
+        "Add it|Four|Sum|Five",
+        {"code block": 1},
+    ),
+    "voices.vtt": (cues((1, 2, "<v Anna>Hello there</v><v Ben>hi")), "Hello there hi", {}),
     "prose.txt": ("<html> opens a <title>page</title>.", "<html> opens a <title>page</title>.", {}),
     "book.xhtml": ("<head><title/><script src='a'/></head><p>Read <a id='b'/>on", "Read on", {}),
     "cut.html": ("<td>a</td><td>b <math><mi>x</mi></math>c", "a|b c", {"formula": 1}),
