@@ -126,7 +126,16 @@ class Chats:
         return Spans(starts, ends, self._message_of_text[texts])
 
     def _print(self, texts: list[str]) -> list[str]:
-        return list(self._apply(self.filled(texts)))
+        conversations = self.filled(texts)
+        try:
+            return list(self._apply(conversations))
+        except Exception:  # A template may raise anything, and does not say for which row.
+            for row, conversation in enumerate(conversations):
+                try:
+                    self._apply([conversation])
+                except Exception as error:
+                    raise CogsigError(f"The chat template refuses row {row}: {error}") from error
+            raise
 
     def _apply(self, conversations: Sequence[Conversation]) -> Any:
         return self._tokenizer.apply_chat_template(conversations, tokenize=False, **self._options)

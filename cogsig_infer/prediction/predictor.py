@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogsig_infer.arrays import from_list
 from cogsig_infer.bundle import open_bundle
@@ -254,11 +255,9 @@ class Predictor:
         if request.level == "word" and opened.kind == Kind.WORD_TABLE and not opened.from_lists:
             request = replace(request, bare=True)
         parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
-        frame = _frame([rows for _, rows in parts])
+        frame = _frame(pa.Table.from_batches([rows for _, rows in parts]))
         if given is not None and request.bare:
-            if isinstance(given, pa.Table):  # As floats, long ids with gaps would be rounded.
-                given = given.to_pandas(integer_object_nulls=True)
-            frame = _beside(given, frame)
+            frame = _beside(_frame(given) if isinstance(given, pa.Table) else given, frame)
         frame.attrs["notes"] = opened.options.notes.lines
         return frame
 
@@ -285,13 +284,18 @@ class Predictor:
         request = replace(checked_request(level, add, regions, context), whole_texts=True)
         opened = open_texts(texts, self.pipeline.options(markup=markup))
         parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
-        return (_frame([rows]) for _, rows in parts if len(rows))
+        return (_frame(pa.table(rows)) for _, rows in parts if len(rows))
 
 
-def _frame(batches: list[pa.RecordBatch]) -> "pd.DataFrame":
-    table = pa.Table.from_batches(batches)
-    # For a few rows, waking Arrow's threads takes longer than the work.
-    frame: pd.DataFrame = table.to_pandas(use_threads=table.num_rows > CHUNK_ROWS)
+def _frame(table: pa.Table) -> "pd.DataFrame":
+    # pandas makes floats of whole numbers that have gaps, which would round long ids.
+    with_gaps = (one for one in table.columns if one.null_count and pa.types.is_integer(one.type))
+    extremes = (end or 0 for one in with_gaps for end in pc.min_max(one).as_py().values())
+    frame: pd.DataFrame = table.to_pandas(
+        # For a few rows, waking Arrow's threads takes longer than the work.
+        use_threads=table.num_rows > CHUNK_ROWS,
+        integer_object_nulls=any(abs(number) > 2**53 for number in extremes),
+    )
     return frame
 
 

@@ -6,6 +6,7 @@ put the roles in another order, so each joint's *parts*, from one tag to the nex
 """
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -74,8 +75,12 @@ class Scaffolding:
     """Finds a joint, a part of one, or a special token. Each ends in an empty group of its own."""
     joints: list[_Joint]
     """One for each group."""
+    calls: re.Pattern[str]
+    """Finds a part of a tool's call. It may start within a joint, as a message's header is one."""
     printed: list[str]
     """The joints as they were printed."""
+    between_messages: str
+    """Those of them that a message follows, as one."""
 
     def messages(self, rows: list[str]) -> tuple[list[str], Ints, Ints, Spans]:
         """The texts in some printed rows, each one's row and start, and the messages' spans.
@@ -94,12 +99,17 @@ class Scaffolding:
 
     def _texts(self, row: str) -> list[tuple[int, int, int]]:
         """Each text's start, end and message. A text that stands alone is no message: -1."""
-        matches = list(self.pattern.finditer(row))
+        matches = [*self.pattern.finditer(row), *self.calls.finditer(row)]
+        matches.sort(key=lambda match: (match.start(), -match.end()))
         start, stop = self._uncut(row, matches) if matches else (0, len(row))
-        found, number = list[tuple[int, int, int]](), -1
+        found, number, reached = list[tuple[int, int, int]](), -1, 0
         begun, called, last, before_text = 0, False, _Joint(), _Joint()
         for match in [*matches, None]:
+            if match and match.end() <= reached:
+                continue
             end = match.start() if match else stop
+            # A closing quote is the template's only if the opening one was, as for a tool's result.
+            end += bool(match) and row[end] == '"' and not row.endswith('"', 0, start)
             if row[start:end].strip():
                 # Some templates print the same after reasoning as they do between two messages.
                 is_answer = last.ends_reasoning and (before_text.opens_reasoning or not begun)
@@ -111,7 +121,8 @@ class Scaffolding:
                 found.append((start, end, number))
                 begun, called, before_text = 0, False, last
             if match:
-                start, last = max(start, match.end()), self.joints[(match.lastindex or 0) - 1]
+                start, reached = max(start, match.end()), match.end()
+                last = self.joints[match.lastindex - 1] if match.lastindex else _Joint(is_call=True)
                 begun += last.begins
                 called = last.is_call or (called and not last.begins)
         return [(a, b, max(n, 0)) for a, b, n in found] if len(found) > 1 else found
@@ -119,8 +130,9 @@ class Scaffolding:
     def _uncut(self, row: str, matches: list[re.Match[str]]) -> tuple[int, int]:
         """Where a row starts and ends, without the rest of a joint that truncation has cut."""
         first, last = matches[0], matches[-1]
-        line = row[: row.find("\n", 0, first.start()) + 1]
-        start = len(line) if any(joint.endswith(line) for joint in self.printed) else 0
+        opening = row[: min(first.start(), max(map(len, self.printed), default=0))]
+        lines = (opening[: end.end()] for end in re.finditer("\n", opening))
+        start = max((len(s) for s in lines if any(j.endswith(s) for j in self.printed)), default=0)
         head, tail = row[: first.end()], row[last.start() :]
         start = first.end() if any(head in joint for joint in self.printed) else start
         return start, 0 if any(tail in joint for joint in self.printed) else len(row)
@@ -136,6 +148,7 @@ def scaffolding_of(template: Template) -> Scaffolding:
 
     # Each pattern has the length of what it was made from, so that the longest are tried first.
     found = {re.escape(token): (len(token), _Joint()) for token in template.special_tokens}
+    calls: dict[str, int] = {}
     for printed, joint in joints.items():
         parts = _parts(printed)
         patterns = [_pattern(part, anything, part is parts[-1]) for part in parts]
@@ -146,12 +159,24 @@ def scaffolding_of(template: Template) -> Scaffolding:
             tag = _TAG.match(following or "")
             if is_safe and (_LETTERS.search(part) or (tag and part.strip())):
                 ahead = rf"(?={re.escape(tag[0])}|\Z)" if tag else ""
-                found.setdefault(pattern + ahead, (len(part), _Joint(is_call=_ANYTHING in part)))
+                if _ANYTHING in part:
+                    calls[pattern + ahead] = len(part)
+                else:
+                    found.setdefault(pattern + ahead, (len(part), _Joint()))
         if joint != _Joint() and all(safe) and _LETTERS.search(printed):
             found["".join(patterns)] = len(printed), joint
     ordered = sorted(found, key=lambda pattern: -found[pattern][0])
-    either = re.compile("|".join(f"{pattern}()" for pattern in ordered) or "(?!)", re.DOTALL)
-    return Scaffolding(either, [found[pattern][1] for pattern in ordered], list(joints))
+    return Scaffolding(
+        _either(f"{pattern}()" for pattern in ordered),
+        [found[pattern][1] for pattern in ordered],
+        _either(sorted(calls, key=calls.__getitem__, reverse=True)),
+        list(joints),
+        "".join(printed for printed, joint in joints.items() if joint.begins),
+    )
+
+
+def _either(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns) or "(?!)", re.DOTALL)
 
 
 def _could_hide_a_message(part: str, openers: list[str]) -> bool:
@@ -202,7 +227,10 @@ def _pattern(part: str, anything: str, is_last: bool) -> str:
     """A tool's name and arguments may be `anything`. Decoding may add white space or lose it."""
     if _ANYTHING in part:
         tail = _pattern(part.rpartition(_ANYTHING)[2], anything, True) if is_last else ""
-        return _pattern(part.partition(_ANYTHING)[0], anything, False) + anything + tail
+        head, after_name, *_ = part.split(_ANYTHING)
+        # The key of the arguments tells a call from an answer that is JSON with a name.
+        key = "".join(f"{key}{anything}" for key in re.findall(r'"\w+":', after_name)[:1])
+        return _pattern(head, anything, False) + anything + key + tail
     patterns: list[str] = []
     for piece in filter(None, re.split(rf"({_TAG.pattern}|{_DATE}|(?<=\S)\s+)", part)):
         if piece.isspace() and patterns:

@@ -7,7 +7,7 @@ tokenizer would have cut otherwise. So each id is spelt by itself, in bytes, and
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,12 +16,14 @@ import numpy as np
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.prediction.tokenizing import Encoded, is_bare, pad_id, padded
 from cogsig_infer.words import offsets_of
-from cogsig_kernels.jit import Ints
+from cogsig_kernels.jit import Flags, Ints
 
 _PER_TOKEN = (
     *("input_ids", "attention_mask", "token_type_ids", "assistant_masks"),
-    *("special_tokens_mask", "offset_mapping", "labels"),
+    *("position_ids", "seq_idx", "offset_mapping", "labels"),
 )
+"""These are padded like the ids, and so is any other `…_mask` of whole numbers."""
+_ENDS_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>")
 _UNKNOWN, _MASK = ("<unk>", "[UNK]"), ("<mask>", "[MASK]")
 """The special tokens that stand for something to read."""
 _REPLACEMENT = "\ufffd"
@@ -48,13 +50,14 @@ _QUOTED = re.compile(r'"( )[^"]*( )"')
 @dataclass(frozen=True)
 class Decoded:
     texts: list[str]
-    """One for each row, with its special tokens."""
+    """One for each sequence, with its special tokens. A packed row holds several."""
+    rows: Ints
+    """Each sequence's row of the batch."""
     starts: Ints
     """For each of the batch's `filled` places, in characters that run on through the texts."""
     ends: Ints
-    special_tokens: frozenset[str]
-    """Those of the tokenizer that nobody reads."""
     unread: dict[int, str]
+    """By the number of the sequence."""
 
 
 def are_ids(inputs: Any) -> bool:
@@ -69,13 +72,16 @@ def are_ids(inputs: Any) -> bool:
     return isinstance(inputs, Real)
 
 
-def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encoded:
+def given_ids(
+    inputs: Any, tokenizer: Any, side: str | None, mask: Any, tensor_type: str | None
+) -> Encoded:
     """Rows of ids, a mapping with `input_ids`, or a list of such mappings, as a padded batch."""
     if isinstance(inputs, list) and isinstance(inputs[0], Mapping):
         inputs = {name: [row.get(name) for row in inputs] for name in inputs[0]}
     given = dict(inputs) if isinstance(inputs, Mapping) else {"input_ids": inputs}
     given |= {} if mask is None else {"attention_mask": mask}
-    lists = {name: _as_lists(given[name]) for name in _PER_TOKEN if name in given}
+    names = (name for name in given if name in _PER_TOKEN or name.endswith("_mask"))
+    lists = {name: _as_lists(given[name]) for name in names}
     if lists["input_ids"] and isinstance(lists["input_ids"][0], Real):
         lists = {name: [row] for name, row in lists.items()}
     if (lengths := _lengths(lists["input_ids"])) is None or not _are_whole(lists["input_ids"]):
@@ -83,7 +89,9 @@ def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encod
     if _lengths(lists.get("attention_mask", lists["input_ids"])) != lengths:
         raise CogsigError("The attention_mask must have the shape of the input_ids.")
     # The labels of a classifier, or of a decoder, are not the ids' and stay as they are.
-    encoded = padded({n: r for n, r in lists.items() if _lengths(r) == lengths}, tokenizer, side)
+    lists = {name: rows for name, rows in lists.items() if _lengths(rows) == lengths}
+    lists = {name: rows for name, rows in lists.items() if name in _PER_TOKEN or _are_whole(rows)}
+    encoded = padded(lists, tokenizer, side)
     arrays = given | encoded.arrays
     if "attention_mask" not in given and encoded.filled.all():  # Rows of one length may be padded.
         is_real = arrays["input_ids"] != pad_id(tokenizer)
@@ -95,7 +103,12 @@ def given_ids(inputs: Any, tokenizer: Any, side: str | None, mask: Any) -> Encod
             f"Row {negative.any(axis=1).argmax()} holds {arrays['input_ids'][negative][0]}, as "
             "labels do. Give the input_ids: a word's values depend on the words around it."
         )
-    return replace(encoded, arrays=arrays)
+    if not tensor_type:
+        return replace(encoded, arrays=arrays)
+    own = type(tokenizer(""))(
+        {name: arrays[name] for name in encoded.arrays}, tensor_type=tensor_type
+    )
+    return replace(encoded, arrays=arrays, tensors=arrays | dict(own))
 
 
 def _as_lists(rows: Any) -> Any:
@@ -114,12 +127,25 @@ def _are_whole(rows: list[Any]) -> bool:
     return all(issubclass(kind, Integral) for row in rows for kind in set(map(type, row)))
 
 
-def decode(encoded: Encoded, tokenizer: Any) -> Decoded:
+def sequence_starts(encoded: Encoded, separators: list[int]) -> Flags:
+    """Batch × tokens: where a row starts, or a further sequence that was packed into it."""
+    arrays, is_real = encoded.arrays, encoded.arrays["attention_mask"] != 0
+    is_separator = (arrays["input_ids"][..., None] == separators).any(axis=-1)
+    packed = is_separator[:, :-1] & ~is_separator[:, 1:]
+    for name in ("position_ids", "seq_idx", "attention_mask"):
+        if isinstance(numbers := arrays.get(name), np.ndarray) and numbers.shape == is_real.shape:
+            steps = numbers[:, 1:] - numbers[:, :-1]
+            packed |= steps <= 0 if name == "position_ids" else steps != 0
+    starts = encoded.filled.copy()
+    starts[:, 1:] &= ~encoded.filled[:, :-1] | (packed & is_real[:, :-1] & is_real[:, 1:])
+    return starts
+
+
+def decode(encoded: Encoded, starts: Flags, speller: "Speller") -> Decoded:
     """A token that the attention mask hides is spelt as nothing."""
-    backend = tokenizer if is_bare(tokenizer) else tokenizer.backend_tokenizer
+    backend = speller.backend
     ids = np.where(encoded.arrays["attention_mask"], encoded.arrays["input_ids"], -1)
     distinct, places = np.unique(ids[encoded.filled], return_inverse=True)
-    speller = _Speller(backend)
     tokens = [backend.id_to_token(n) if 0 <= n < 2**32 else None for n in distinct.tolist()]
     pieces = np.array([b"" if token is None else speller.spell(token) for token in tokens], object)
     sizes = np.fromiter(map(len, pieces), np.int64, len(pieces))
@@ -128,9 +154,9 @@ def decode(encoded: Encoded, tokenizer: Any) -> Decoded:
     is_special = np.array([token in speller.special_tokens for token in tokens], bool)
 
     texts, spans, unread, origin = list[str](), [np.zeros((2, 0), np.int64)], dict[int, str](), 0
-    for row, own in enumerate(np.split(places, offsets_of(encoded.filled.sum(axis=1))[1:])[:-1]):
+    for number, own in enumerate(np.split(places, np.flatnonzero(starts[encoded.filled]))[1:]):
         if len(foreign := distinct[own[is_foreign[own]]]):
-            unread[row] = f"the id {foreign[0]} is not in this tokenizer's vocabulary."
+            unread[number] = f"the id {foreign[0]} is not in this tokenizer's vocabulary."
         text, own_spans = _as_text(b"".join(pieces[own]), offsets_of(sizes[own]))
         if speller.splits_off_marks:
             text, own_spans = _respaced(text, own_spans)
@@ -138,17 +164,18 @@ def decode(encoded: Encoded, tokenizer: Any) -> Decoded:
         opens_text = np.append(True, (is_special | (sizes == 0))[own])[:-1]
         is_added = is_mark[own] & (speller.marks_every_word | opens_text)
         own_spans[1] += is_added & (own_spans[1] < len(text))
-        texts.append("" if row in unread else text)
+        texts.append("" if number in unread else text)
         spans.append(np.minimum(own_spans, len(texts[-1])) + origin)
         origin += len(texts[-1])
-    starts, ends = np.concatenate(spans, axis=1)
-    return Decoded(texts, starts, ends, speller.special_tokens, unread)
+    token_starts, token_ends = np.concatenate(spans, axis=1)
+    return Decoded(texts, starts.nonzero()[0], token_starts, token_ends, unread)
 
 
-class _Speller:
+class Speller:
     """Asks a tokenizer's own decoder what each token is in the middle of a text."""
 
-    def __init__(self, backend: Any) -> None:
+    def __init__(self, tokenizer: Any) -> None:
+        self.backend = backend = tokenizer if is_bare(tokenizer) else tokenizer.backend_tokenizer
         self._decode = backend.decoder.decode if backend.decoder else " ".join
         self._after = len(self._decode(["a", "a"])) - 1
         """The length of a following `a`: 2 where the decoder puts a space between tokens."""
@@ -156,6 +183,10 @@ class _Speller:
         self._added = {one.content: one for one in backend.get_added_tokens_decoder().values()}
         special = (name for name, one in self._added.items() if one.special)
         self.special_tokens = frozenset(special) - {*_UNKNOWN, *_MASK}
+        """Those that nobody reads."""
+        ends = self.special_tokens & {*_ENDS_OF_TEXT, getattr(tokenizer, "eos_token", None)}
+        self.ends_of_text = ends - _in_a_pair(backend) if ends else ends
+        """The tokens that end a whole document."""
         cut: Any = backend.pre_tokenizer.pre_tokenize_str if backend.pre_tokenizer else lambda _: []
         spaced, tight = cut("a , b"), cut("a,b")
         self.splits_off_marks = bool(tight) and [*dict(spaced)] == [*dict(tight)]
@@ -175,6 +206,12 @@ class _Speller:
         else:
             spelt = token.translate(_BYTE_OF_LETTER).encode("latin-1")
         return spelt.replace(self._word_end.encode(), b" ") if self._word_end else spelt
+
+
+def _in_a_pair(backend: Any) -> set[str]:
+    """The tokens of two texts that belong together, without any padding."""
+    pair = backend.encode("a", "b")
+    return set(compress(pair.tokens, pair.attention_mask))
 
 
 def _as_text(data: bytes, edges: Ints) -> tuple[str, Ints]:

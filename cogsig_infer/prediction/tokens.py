@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cogsig_infer.arrays import character_counts, from_list, to_arrow, to_numpy
+from cogsig_infer.arrays import Strings, character_counts, from_list, to_arrow, to_numpy
 from cogsig_infer.errors import BadTexts, CogsigError
 from cogsig_infer.inputs.sources import GIVEN_TEXT
 from cogsig_infer.notes import Notes
 from cogsig_infer.prediction.chats import Chats
 from cogsig_infer.prediction.gaze import ScoredWords, Spans, origins_of
 from cogsig_infer.prediction.scaffolding import Template, scaffolding_of
-from cogsig_infer.prediction.token_ids import are_ids, decode, given_ids
+from cogsig_infer.prediction.token_ids import Speller, are_ids, decode, given_ids, sequence_starts
 from cogsig_infer.prediction.tokenizing import (
     ASSISTANT_MASK,
     Encoded,
@@ -27,6 +27,7 @@ from cogsig_infer.prediction.tokenizing import (
     divided,
     effective,
     encode,
+    is_bare,
     masking_call,
     refuse_unused,
     template_of,
@@ -129,10 +130,10 @@ def _aligned(inputs: Any, job: TokenJob) -> _Aligned:
         return _of_ids(batch, job)
     batch = [batch] if isinstance(batch[0], Mapping) else batch
     if any(isinstance(one, str | bytes | Mapping) or not hasattr(one, "__len__") for one in batch):
-        odd = next(one for one in batch if not isinstance(one, str))
+        row, odd = next((row, one) for row, one in enumerate(batch) if not isinstance(one, str))
         raise CogsigError(
             "Expected a batch of texts, of pairs, of lists of words, of conversations or of rows "
-            f"of ids, all of one kind. It holds {str(odd)[:60]}."
+            f"of ids, all of one kind. Row {row} is {str(odd)[:60]}."
         )
     if any(isinstance(next(iter(one), None), Mapping) for one in batch):
         return _of_chats(batch, job)
@@ -152,8 +153,9 @@ def _of_texts(texts: list[str], job: TokenJob) -> _Aligned:
 
 def _of_pairs(pairs: list[Any], job: TokenJob) -> _Aligned:
     texts = [*chain.from_iterable(pairs)]
-    origins = offsets_of(character_counts(from_list(texts)))
-    read = _read(texts, np.arange(len(texts)) // 2, origins, job)
+    rows = np.arange(len(texts)) // 2
+    origins = offsets_of(character_counts(_as_strings(texts, rows)))
+    read = _read(texts, rows, origins, job)
     encoded = encode(job.tokenizer, [*map(tuple, pairs)], job.options)
     sides = encoded.numbers("sequence_ids")
     return _Aligned(encoded, *encoded.spans(origins[2 * encoded.rows + (sides == 1)]), read, sides)
@@ -207,19 +209,26 @@ def _of_chats(conversations: list[Any], job: TokenJob) -> _Aligned:
 def _of_ids(inputs: Any, job: TokenJob) -> _Aligned:
     options, for_template = divided(job.options)
     side, mask = options.pop("padding_side", None), for_template.pop("attention_mask", None)
+    tensor_type = None if is_bare(job.tokenizer) else options.pop("return_tensors", None)
     refuse_unused(options, "these inputs are ids already")
     if (source := template_of(job.tokenizer, for_template)) is None:
         refuse_unused(for_template, "this tokenizer has no chat template")
-    encoded = given_ids(inputs, job.tokenizer, side, mask)
-    decoded = decode(encoded, job.tokenizer)
+    encoded = given_ids(inputs, job.tokenizer, side, mask, tensor_type)
+    speller = Speller(job.tokenizer)
     # A template prints its options and tokens such as `eos_token`, which may have been changed.
     settings = repr((for_template, source and job.tokenizer.special_tokens_map))
-    template = Template(source, decoded.special_tokens, settings, job.tokenizer, for_template)
-    texts, rows, origins, messages = scaffolding_of(template).messages(decoded.texts)
-    read = _read(texts, rows, origins, job)
-    read = replace(read, unread=read.unread | decoded.unread)
-    starts, ends = decoded.starts, decoded.ends
-    return _Aligned(encoded, starts, ends, read, messages.first_under(starts, ends))
+    scaffolding = scaffolding_of(
+        Template(source, speller.special_tokens, settings, job.tokenizer, for_template)
+    )
+    ends = (token for token in speller.ends_of_text if token not in scaffolding.between_messages)
+    starts = sequence_starts(encoded, [*map(speller.backend.token_to_id, ends)])
+    decoded = decode(encoded, starts, speller)
+    texts, sequences, origins, messages = scaffolding.messages(decoded.texts)
+    read = _read(texts, sequences, origins, job)
+    unread = {int(decoded.rows[at]): why for at, why in (read.unread | decoded.unread).items()}
+    read = _Read(read.words, decoded.rows[sequences], unread)
+    spans = decoded.starts, decoded.ends
+    return _Aligned(encoded, *spans, read, messages.first_under(*spans))
 
 
 def _read(texts: list[str], rows: Ints, origins: Ints, job: TokenJob) -> _Read:
@@ -228,7 +237,7 @@ def _read(texts: list[str], rows: Ints, origins: Ints, job: TokenJob) -> _Read:
     if len(set(rows.tolist())) < len(texts):
         detector = replace(detector, document_of_text=rows)
     while True:
-        strings = from_list(texts)
+        strings = _as_strings(texts, rows)
         try:
             visible = visible_cells(strings, job.markup, Notes(), GIVEN_TEXT)
             split = split_visible(strings, visible, detector)
@@ -244,3 +253,16 @@ def _read(texts: list[str], rows: Ints, origins: Ints, job: TokenJob) -> _Read:
         shift = origins[np.searchsorted(origins_of(visible.texts)[:-1], pieces, "right") - 1]
         spans = spans.within(*(edges + shift for edges in visible.shown))
     return _Read(ScoredWords(job.score(split.words), spans, split.text_of_word), rows, unread)
+
+
+def _as_strings(texts: list[str], rows: Ints) -> Strings:
+    """What is not text ends the batch, since no tokenizer would give ids for it either."""
+    try:
+        return from_list(texts)
+    except CogsigError:
+        for text, row in zip(texts, rows.tolist(), strict=True):
+            try:
+                from_list([text])
+            except CogsigError as error:
+                raise CogsigError(f"Row {row}: {error}") from None
+        raise

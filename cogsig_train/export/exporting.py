@@ -91,6 +91,8 @@ def _check_is_student(bundle: Bundle, name: str) -> None:
 def _language_of(bundle: Bundle, name: str, given: str | None) -> str:
     """The runtime warns when a model meets a language that it does not know. A file could not."""
     first = bundle.manifest.language
+    if "," in (given or ""):
+        raise CogsigError("An exported file has one language. Export a file for each.")
     code = first if given is None else language_code(given)
     if code not in (known := [first, *other_languages(bundle.manifest)]):
         raise CogsigError(

@@ -16,7 +16,7 @@ import onnxruntime
 session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
 measures = json.loads(session.get_modelmeta().custom_metadata_map["measures"])
 
-text = sys.stdin.buffer.read().decode("utf-8-sig")
+text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
 data = unicodedata.normalize("NFC", text).encode()
 [gaze] = session.run(["gaze"], {"text": np.frombuffer(data, np.uint8)})
 

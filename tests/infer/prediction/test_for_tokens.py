@@ -235,7 +235,7 @@ def test_an_empty_batch_is_empty(predictor):
     ("inputs", "name", "options", "message"),
     [
         (["a", ["b"]], CHAT, {}, "all of one kind"),
-        (["a", None], CHAT, {}, "It holds None"),
+        (["a", None], CHAT, {}, "Row 1 is None"),
         ([["a", 1, "b"]], CHAT, {}, "Expected a str"),
         (CONVERSATIONS, NAMES[0], {}, "no chat template"),
         ([[{"from": "human", "value": "Hi"}]], CHAT, {}, "'role': 'user'"),
@@ -248,6 +248,17 @@ def test_an_empty_batch_is_empty(predictor):
         ([[5, 6]], CHAT, {"attention_mask": [[1]]}, "the shape of the input_ids"),
         ([[5, 6]], CHAT, {"truncation": True}, "truncation would have no effect"),
         ([[5, 6]], NAMES[0], {"tools": []}, "tools would have no effect"),
+        (["a", "cut \ud83d"], CHAT, {}, "Row 1: .* half a surrogate pair"),
+        (
+            [CONVERSATIONS[1][1:], CONVERSATIONS[1]],
+            CHAT,
+            {
+                "chat_template": template(
+                    "raise_exception('No') if m.role == 'system' else m.content"
+                )
+            },
+            "The chat template refuses row 1: No",
+        ),
         (["a"], CHAT, {"truncaton": True}, "truncaton would have no effect"),
         (["a"], CHAT, {"add_generation_prompt": True}, "add_generation_prompt would have no"),
         (["a"], CHAT, {"text_pair": ["b"]}, "text_pair would have no effect"),
@@ -463,6 +474,60 @@ def test_ids_with_a_system_prompt_a_tool_call_and_an_empty_message(predictor, in
     chats = predictor.for_tokens([chat], tokenizer)
     assert_same(ids := predictor.for_tokens(chats.input_ids, tokenizer), chats)
     assert set(ids.messages[0]) == {-1, 0, 1, 3, 5}
+
+
+JSON_CALLS = (
+    "<|head|>system<|/head|>\n\nIt is winter.\nBe kind.\n\n<|eot|>"
+    "{% for m in messages %}<|head|>{{ m.role }}<|/head|>\n\n"
+    "{% if m.tool_calls %}{{ m.tool_calls[0].function | tojson }}"
+    "{% elif m.role == 'tool' %}{{ m.content | tojson }}"
+    "{% else %}{{ m.content }}{% endif %}<|eot|>{% endfor %}"
+)
+CALL = {"role": "assistant", "tool_calls": [{"function": {"name": "times", "arguments": {}}}]}
+RESULT = {"role": "tool", "content": "At noon"}
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        [CALL],
+        [CALL, TALK[2]],
+        [CALL, RESULT, CALL, RESULT, TALK[1]],
+        [{"role": "assistant", "content": 'Say "good morning"'}, TALK[2]],
+        [{"role": "assistant", "content": '{"name": "Alice Smith", "age": 30}'}],
+    ],
+)
+def test_ids_where_a_call_is_bare_json_and_a_result_is_quoted(predictor, rest):
+    tokenizer = copy.deepcopy(load(CHAT))
+    tokenizer.add_tokens(["<|head|>", "<|/head|>", "<|eot|>"], special_tokens=True)
+    tokenizer.chat_template = JSON_CALLS
+    chats = predictor.for_tokens([[TALK[0], *rest]], tokenizer)
+    assert_same(predictor.for_tokens(chats.input_ids, tokenizer), chats)
+    cut = predictor.for_tokens(chats.input_ids[:, 3:], tokenizer)
+    np.testing.assert_array_equal(cut.values, chats.values[:, 3:])
+
+
+@pytest.mark.parametrize("marked_by", ["position_ids", "seq_idx", "attention_mask", "eos"])
+@pytest.mark.parametrize("name", [NAMES[1], CHAT])
+def test_packed_sequences_are_read_as_if_each_were_a_row(predictor, name, marked_by):
+    texts, tokenizer = [SENTENCES[1], "Die hard fans.", THAI, "It left."], load(name)
+    rows = tokenizer([text + "<|endoftext|>" * (marked_by == "eos") for text in texts]).input_ids
+    lengths = [*map(len, rows)]
+    places = np.concatenate([*map(np.arange, lengths)])
+    numbers = places if marked_by == "position_ids" else np.repeat([1, 2, 3, 4], lengths)
+    packed = {"input_ids": [np.concatenate(rows)], "attention_mask": [np.ones_like(places)]}
+    batch = predictor.for_tokens(packed | {marked_by: [numbers]}, tokenizer)
+    alone = [predictor.for_tokens([row], tokenizer).values for row in rows]
+    np.testing.assert_array_equal(batch.values, np.concatenate(alone, axis=1))
+    assert list(batch.unread) == [0]
+
+
+def test_what_comes_with_ids_is_padded_like_them_and_may_be_tensors(predictor):
+    rows = [{"input_ids": [504, 505], "completion_mask": [0, 1], "id": "a"}]
+    rows.append({"input_ids": [506], "completion_mask": [1], "id": "b"})
+    batch = predictor.for_tokens(rows, load(CHAT), return_tensors="pt")
+    assert torch.equal(batch.completion_mask, torch.tensor([[0, 1], [1, 0]]))
+    assert batch.id == ["a", "b"]
 
 
 def test_a_row_that_is_cut_anywhere_reads_none_of_the_template(predictor):

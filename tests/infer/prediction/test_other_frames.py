@@ -55,9 +55,11 @@ def test_predict(predictor, make, kind):
     assert found.attrs == expected.attrs
 
 
-def test_a_word_tables_long_numbers_come_back_exact(predictor):
+def test_long_numbers_with_gaps_come_back_exact(predictor):
     stamps = [2**62 + 1, None, 2, 3]
     assert predictor.predict(pl.DataFrame(WORDS | {"stamp": stamps})).stamp.tolist() == stamps
+    texts = pl.DataFrame({"text": WORDS["word"], "stamp": stamps})
+    assert predictor.predict(texts, keep=["stamp"]).stamp.tolist() == stamps
 
 
 def test_a_slice_and_a_frame_without_rows(predictor):

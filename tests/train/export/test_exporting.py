@@ -122,6 +122,7 @@ def test_a_file_that_disagrees_is_not_written(monkeypatch, tmp_path, module, nam
         ("format-2/trees", "the recipe lgbm.* --recipe fast or distilled"),
         ("format-2/bridge", "is a bridge model"),
         ("cmcl --language de", "does not know the language de. Choose --language en, or export"),
+        ("--language de,fr", "has one language"),
         ("--language auto", "There is no language 'auto'"),
         ("--measures IQ", "does not predict IQ"),
     ],
