@@ -38,7 +38,10 @@ class LanguageWatch:
         """Count a batch whose languages have been detected."""
         self.prose.sample(words)
         assert words.languages is not None
-        self.sentences.update(words.languages.tolist())
+        if len(own := words.languages) and (own == own[0]).all():  # Far quicker than to count.
+            self.sentences[own.item(0)] += len(own)
+        else:
+            self.sentences.update(own.tolist())
         if words.stretches:
             edges, languages = words.stretches
             around = words.languages[words.offsets.searchsorted(edges[:-1], "right") - 1]

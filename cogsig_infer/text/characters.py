@@ -60,10 +60,10 @@ for _script, _ranges in _SCRIPT_RANGES.items():
 def classified(text: str) -> tuple[CodePoints, Bytes]:
     """The code points and their kinds. Trained models depend on the kinds."""
     points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    kinds = _KINDS[points]  # `take` would first copy them all to 64 bits.
+    kinds = kind.look_up(points, table=_KINDS)
     if not (text.isascii() or kinds.all()):
         _classify(set(points[kinds == kind.UNCLASSIFIED].tolist()))
-        kinds = _KINDS.take(points)
+        kinds = kind.look_up(points, table=_KINDS)
     return points, kinds
 
 

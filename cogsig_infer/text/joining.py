@@ -253,7 +253,7 @@ def _ends(tokens: Words, rows: Ints, last: bool = False) -> tuple[CodePoints, By
 
 
 def _is_unspaced(points: CodePoints, marks: list[int]) -> Flags:
-    scripts = SCRIPTS[points]
+    scripts = kind.look_up(points, table=SCRIPTS)
     in_script: Flags = (scripts != kind.SPACED) & (scripts != kind.HANGUL)
     return in_script | np.isin(points, marks)
 

@@ -79,7 +79,7 @@ def find_sentences(
 
     scripts = runs = None
     if not (in_words or (text.isascii() and "--" not in text)):
-        scripts = SCRIPTS[points]
+        scripts = kind.look_up(points, table=SCRIPTS)
         scripts *= scripts != kind.HANGUL  # Korean has spaces.
         if scripts.any():
             runs = HanRuns(points, scripts, origins, are_japanese=detector.given == "ja")
