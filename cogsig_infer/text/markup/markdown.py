@@ -51,12 +51,12 @@ _OPENING_SECTION_TAG = re.compile(f"^{SECTION_TAG.pattern}", re.MULTILINE)
 """It becomes a blank line, or the Markdown after it would pass for HTML."""
 _DOLLARS = re.compile(
     r"""\\. | \$\$ (?![$)\],.]) [^$]++ \$\$
-    | (?<![\w$]) \$ (?![\s$)\],.;:"'*] | [\d,.]++\ [a-z]{2})    # Not as in "($)" or "$5 each".
+    | \$ (?<![\w$]\$) (?![\s$)\],.;:"'*] | [\d,.]++\ [a-z]{2})    # Not as in "($)" or "$5 each".
         [^$]{1,1000}+ (?<=\S) \$ (?![\w{])
-    | (\$+)""",
+    | \$\$* ()""",
     re.ASCII | re.VERBOSE,
 )
-"""A formula or else, in the group, dollar signs that are just that."""
+"""A formula or else, where the empty group matches, dollar signs that are just that."""
 _PLAIN_DOLLAR = "\ufdd0"
 """Hides such a sign from the parser, to which `$5-$10` is a formula. Unicode keeps it for this."""
 
@@ -95,7 +95,7 @@ class MarkdownReader:
             body = _UNTIL_END_TAG.sub(self._disarmed, body)
             body = _OPENING_SECTION_TAG.sub(lambda tag: "\n".rjust(len(tag[0])), body)
         if "$" in body:
-            body = _DOLLARS.sub(lambda m: _PLAIN_DOLLAR * len(m[1]) if m[1] else m[0], body)
+            body = _DOLLARS.sub(lambda m: _PLAIN_DOLLAR * len(m[0]) if m.lastindex else m[0], body)
         place = _places(body, start - len(stand_ins))
         events: list[_Event] = list(pyromark.events_with_range(body, options=_GITHUB))
         if more:
