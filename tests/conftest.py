@@ -3,10 +3,10 @@ import os
 import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -82,9 +82,21 @@ def predictor():
     return Predictor()
 
 
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    def table(self):
+        """The CSV that the command printed. It must have succeeded."""
+        assert self.code == 0, self.err
+        return pd.read_csv(io.StringIO(self.out), keep_default_na=False)
+
+
 @pytest.fixture
 def cogsig(monkeypatch):
-    """Run the command in this process: `cogsig("info")` has `code`, `out` and `err`.
+    """Run the command in this process: `cogsig("info")` gives a `Run`.
 
     As for a user, its kernels start as Python. To keep the tests quick, they are compiled sooner,
     after about a page of text.
@@ -99,7 +111,7 @@ def cogsig(monkeypatch):
             main()
         jit.always_compile()
         printed = out.buffer.getvalue().decode()
-        return SimpleNamespace(code=stop.value.code or 0, out=printed, err=err.getvalue())
+        return Run(code=stop.value.code or 0, out=printed, err=err.getvalue())
 
     return run
 

@@ -16,10 +16,6 @@ from cogsig_infer.tables import open_table, write_table
 FORMATS = ["csv", "tsv", "jsonl", "jsonl.gz", "parquet", "xlsx"]
 
 
-def frame_of(printed):
-    return pd.read_csv(io.StringIO(printed), keep_default_na=False)
-
-
 def test_plain_text_a_text_table_and_standard_input_agree(cogsig, examples, tmp_path, predictor):
     text = (examples / "lighthouse.txt").read_text()
     pd.DataFrame({"Sentence": text.split("\n\n")}).to_csv(tmp_path / "texts.csv", index=False)
@@ -30,13 +26,13 @@ def test_plain_text_a_text_table_and_standard_input_agree(cogsig, examples, tmp_
     piped = cogsig("predict", "-", stdin=on_windows.encode("utf-16"))
     for found, texts in (result, text.split("\n\n")), (piped, on_windows.split("\r\n\r\n")):
         expected = predictor.predict(texts)
-        pd.testing.assert_frame_equal(frame_of(found.out), expected, check_dtype=False, rtol=1e-5)
-    assert frame_of(piped.out).TRT.equals(frame_of(result.out).TRT)
+        pd.testing.assert_frame_equal(found.table(), expected, check_dtype=False, rtol=1e-5)
+    assert piped.table().TRT.equals(result.table().TRT)
 
 
 @pytest.mark.parametrize("prose", ["A word, text, or sentence.\nMore.", "Word\n\nIt means a unit."])
 def test_prose_is_not_taken_for_a_header(cogsig, prose):
-    assert frame_of(cogsig("predict", "-", stdin=prose.encode()).out).word.tolist() == prose.split()
+    assert cogsig("predict", "-", stdin=prose.encode()).table().word.tolist() == prose.split()
 
 
 @pytest.mark.parametrize("ending", FORMATS)
@@ -66,7 +62,7 @@ def test_own_columns_and_kept_ones(cogsig):
 
 def test_several_files_are_told_apart(cogsig, examples, tmp_path):
     (tmp_path / "b.txt").write_text("Go.")
-    frame = frame_of(cogsig("predict", examples / "lighthouse.txt", tmp_path / "b.txt").out)
+    frame = cogsig("predict", examples / "lighthouse.txt", tmp_path / "b.txt").table()
     assert frame.iloc[-1, :5].tolist() == [str(tmp_path / "b.txt"), 0, 0, 0, "Go."]
     assert (
         "other columns" in cogsig("predict", tmp_path / "b.txt", examples / "garden_paths.csv").err

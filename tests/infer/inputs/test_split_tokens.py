@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,11 +29,6 @@ def conllu(*rows):
         return "\t".join([number, form, *"_______", misc])
 
     return "".join((row if isinstance(row, str) else line(*row)) + "\n" for row in rows)
-
-
-def table(run):
-    assert run.code == 0, run.err
-    return pd.read_csv(io.StringIO(run.out), keep_default_na=False)
 
 
 def rows_of(*sentences):
@@ -70,8 +63,8 @@ def test_a_words_values_are_shared_among_its_tokens(cogsig, predictor, tmp_path)
     np.testing.assert_allclose(found.TRT, raw.TRT[[0, 1, 1, 2, 2, 3, 3]] * shares, rtol=1e-6)
     assert "split tokens" in found.attrs["notes"][0]
     frame.to_csv(path := tmp_path / "a.csv", index=False)
-    assert table(cogsig("predict", path)).TRT.sum() == pytest.approx(raw.TRT.sum(), rel=1e-4)
-    [row] = table(cogsig("predict", path, "--level", "sentence")).itertuples()
+    assert cogsig("predict", path).table().TRT.sum() == pytest.approx(raw.TRT.sum(), rel=1e-4)
+    [row] = cogsig("predict", path, "--level", "sentence").table().itertuples()
     assert (row.sentence, row.words) == ("She didn't go, sadly.", 4)
     assert row.reading_seconds == pytest.approx(raw.TRT.sum() / 1000, rel=1e-4)
 
@@ -83,7 +76,9 @@ def test_each_list_in_a_column_is_a_document(cogsig, predictor, tmp_path):
         path := tmp_path / "a.parquet"
     )
     run = cogsig("predict", path)
-    found, expected = (f.groupby("text_id").TRT.sum() for f in (table(run), predictor.predict(raw)))
+    found, expected = (
+        f.groupby("text_id").TRT.sum() for f in (run.table(), predictor.predict(raw))
+    )
     np.testing.assert_allclose(found, expected, rtol=1e-4)
     assert "split tokens" in run.err
 
@@ -159,19 +154,19 @@ def test_conllu_is_scored_as_printed(cogsig, predictor, tmp_path):
     )
     (path := tmp_path / "a.txt").write_bytes(content.replace("\n", "\r\n").encode())
     run = cogsig("predict", path)
-    found = table(run)
+    found = run.table()
     assert found.word.tolist() == ["Il", "parle", "de", "le", "bateau", ".", "#", "10 000", "€"]
     assert found.text_id.tolist() == found.sentence_id.tolist() == [0] * 6 + [1] * 3
     assert found.sent_id.tolist() == ["a-1"] * 6 + [""] * 3
     assert "Left out 1 empty node" in run.err
-    sentences = table(cogsig("predict", path, "--level", "sentence")).sentence
+    sentences = cogsig("predict", path, "--level", "sentence").table().sentence
     assert sentences.tolist() == ["Il parle du bateau.", "# 10 000€"]
 
 
 def test_chinese_words_stay_apart_though_no_space_follows_them(cogsig):
     tokens = ["我们", "喜欢", "Python", "，", "他们", "不", "喜欢", "。"]
     content = conllu(*((str(n), token, "SpaceAfter=No") for n, token in enumerate(tokens, 1)))
-    found = table(cogsig("predict", "-", "--level", "sentence", stdin=content.encode()))
+    found = cogsig("predict", "-", "--level", "sentence", stdin=content.encode()).table()
     assert found.sentence.tolist() == ["我们 喜欢 Python， 他们 不 喜欢。"]
 
 
@@ -179,15 +174,15 @@ def test_chinese_words_stay_apart_though_no_space_follows_them(cogsig):
 def test_conll_2003_keeps_its_tags_and_documents(cogsig, tmp_path, monkeypatch, block_bytes):
     monkeypatch.setattr("cogsig_infer.tables.decoding.BLOCK_BYTES", block_bytes)
     (path := tmp_path / "eng.train").write_text(CONLL_2003)
-    found = table(cogsig("predict", path))
+    found = cogsig("predict", path).table()
     assert found.ner.tolist() == ["B-PER", *"O" * 9]
     assert found.text_id.tolist() == [0] * 8 + [1] * 2
-    sentences = table(cogsig("predict", path, "--level", "sentence")).sentence
+    sentences = cogsig("predict", path, "--level", "sentence").table().sentence
     assert sentences.tolist() == ['Mira sold "boats".', "#1", "Fine."]
 
 
 def test_two_columns_of_tokens_and_tags_are_known_by_their_shape(cogsig):
-    found = table(cogsig("predict", "-", stdin=b"word\tO\nof\tO\nMira\tB-PER\n\nGo\tO\n"))
+    found = cogsig("predict", "-", stdin=b"word\tO\nof\tO\nMira\tB-PER\n\nGo\tO\n").table()
     assert found.word.tolist() == ["word", "of", "Mira", "Go"]
     assert found.sentence_id.tolist() == [0, 0, 0, 1]
     assert found.word_id.tolist() == [1, 2, 3, 1]
@@ -204,7 +199,7 @@ def test_two_columns_of_tokens_and_tags_are_known_by_their_shape(cogsig):
     ],
 )
 def test_parts_of_speech_are_no_words(cogsig, content):
-    found = table(cogsig("predict", "-", stdin=content.encode()))
+    found = cogsig("predict", "-", stdin=content.encode()).table()
     assert found.word.tolist() == ["Gulls", "cry", ".", "Go"]
 
 
@@ -221,7 +216,7 @@ def test_parts_of_speech_are_no_words(cogsig, content):
 )
 def test_the_token_is_found_in_other_shared_tasks_files(cogsig, tmp_path, content):
     (path := tmp_path / "a.conll").write_text(content)
-    assert table(cogsig("predict", path, "--level", "sentence")).sentence.tolist() == ["Go on."]
+    assert cogsig("predict", path, "--level", "sentence").table().sentence.tolist() == ["Go on."]
 
 
 @pytest.mark.parametrize(

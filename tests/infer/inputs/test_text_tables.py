@@ -1,6 +1,5 @@
 """Texts in nested records get what they would alone, whatever holds them."""
 
-import io
 import json
 import shlex
 
@@ -104,11 +103,6 @@ def saved(folder, form, rows):
     return path
 
 
-def table_of(done):
-    assert done.code == 0, done.err
-    return pd.read_csv(io.StringIO(done.out), keep_default_na=False)
-
-
 def assert_as_alone(found, texts, predictor, level="word"):
     """`texts` maps each `text_id` and `field` to the text that is there."""
     alone = predictor.predict(list(texts.values()), level=level)
@@ -123,7 +117,7 @@ def test_the_advice_reads_each_text_of_each_shape(cogsig, predictor, tmp_path, s
     record, texts = SHAPES[shape]
     refusal = cogsig("predict", path := saved(tmp_path, form, [record] * 2))
     assert (refusal.code, refusal.out) == (1, "")
-    found = table_of(cogsig("predict", path, *shlex.split(refusal.err.splitlines()[-1])))
+    found = cogsig("predict", path, *shlex.split(refusal.err.splitlines()[-1])).table()
     assert_as_alone(found, {(n, f): t for n in (0, 1) for f, t in texts.items()}, predictor)
 
 
@@ -156,7 +150,7 @@ def test_json_syntax_and_missing_values_are_no_words(cogsig, tmp_path, monkeypat
     monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
     parts = [{"type": "text", "text": "It came."}, PICTURE]
     cells = ["It left.", parts, np.nan, None, np.inf, True, {"a": 1}, '{"a": 1}', "[1] See", "NaN"]
-    found = table_of(cogsig("predict", saved(tmp_path, "jsonl", [{"text": c} for c in cells])))
+    found = cogsig("predict", saved(tmp_path, "jsonl", [{"text": c} for c in cells])).table()
     assert found.word.tolist() == ["It", "left.", "It", "came.", "[1]", "See", "NaN"]
     assert found.text_id.tolist() == [0, 0, 1, 1, 8, 8, 9]
 
@@ -165,23 +159,21 @@ def test_several_parts_are_told_apart(cogsig, tmp_path, monkeypatch):
     rows = [{"text": MORE}] * 9 + [{"text": [{"text": ASK}, {"text": REPLY}]}]
     fields = ["text", "text[0].text", "text[1].text"]
     path = saved(tmp_path, "jsonl", rows)
-    assert table_of(cogsig("predict", path)).field.unique().tolist() == fields
+    assert cogsig("predict", path).table().field.unique().tolist() == fields
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 100)
     assert "give --column text=text[]" in cogsig("predict", path).err
-    assert (
-        table_of(cogsig("predict", path, "--column=text=text[]")).field.unique().tolist() == fields
-    )
+    assert cogsig("predict", path, "--column=text=text[]").table().field.unique().tolist() == fields
 
 
 def test_paths_give_ids_and_kept_columns(cogsig, tmp_path):
     rows = [SHAPES["OpenAI"][0] | {"meta": {"key": key, "stars": 4}} for key in "ab"]
     options = ["--column=id=meta.key", "--keep=messages[].role,meta.stars", "--level=text"]
     path = saved(tmp_path, "jsonl", rows)
-    found = table_of(cogsig("predict", path, "--column=text=messages[].content", *options))
+    found = cogsig("predict", path, "--column=text=messages[].content", *options).table()
     assert found.text_id.tolist() == list("aabb")
     assert found["messages[].role"].tolist() == ["user", "assistant"] * 2
     assert found["meta.stars"].tolist() == [4] * 4
-    found = table_of(cogsig("predict", path, "--column=text=messages[-1].content"))
+    found = cogsig("predict", path, "--column=text=messages[-1].content").table()
     assert found.word.tolist() == REPLY.split() * 2
 
 
@@ -246,7 +238,7 @@ def test_lists_of_tokens_by_any_name(cogsig, tmp_path):
         shlex.split(cogsig("predict", path).err.splitlines()[-1]),
         ["--column=text=forms"],
     ):
-        assert table_of(cogsig("predict", path, *options)).word.tolist() == ["It", "left", "."]
+        assert cogsig("predict", path, *options).table().word.tolist() == ["It", "left", "."]
 
 
 def test_answers_in_json_are_counted_and_deep_cells_refused(predictor):
@@ -279,7 +271,7 @@ def test_a_chat_that_pandas_printed_is_refused(cogsig, tmp_path, container, opti
     assert (refusal.code, refusal.out) == (1, "")
     assert "chat holds a list or object as Python prints it" in refusal.err
     frame.to_json(path := tmp_path / "a.jsonl", orient="records", lines=True)  # As it advises.
-    found = table_of(cogsig("predict", path, "--column", "text=chat"))
+    found = cogsig("predict", path, "--column", "text=chat").table()
     assert found.word.tolist() == [*ASK.split(), "It's."]
 
 

@@ -22,6 +22,16 @@ TEXTS = [
     "Die Fähre ist längst weg, und wir müssen auf die nächste warten.",
     "A naïve café 😀 owner",
 ]
+SENTENCES = [
+    "The keeper didn't see the well-known ferry—it had left at 3.15.",
+    "Die Fähre ist längst weg, und wir müssen auf die nächste warten.",
+    "今日は友達と図書館に行ってきました。",
+    "我们今天下午要去图书馆看书。",
+    "Паром давно ушёл, и нам придётся ждать.",
+    "오늘은 친구와 도서관에 갔습니다.",
+    "A naïve café 😀 owner \ufffd waved \u200b",
+]
+THAI = "วันนี้อากาศดีมากและเราจะไปเที่ยวทะเลด้วยกัน"
 CONVERSATIONS = [
     [
         {"role": "user", "content": "user"},
@@ -35,6 +45,16 @@ CONVERSATIONS = [
         {"role": "assistant", "content": "<think>Let me see.</think>The ferry has left."},
     ],
 ]
+TALK = [
+    {"role": "user", "content": "Has the ferry left, user?"},
+    {
+        "role": "assistant",
+        "content": "It has.\n\nSo sorry",
+        "reasoning_content": "The pier is empty",
+    },
+    {"role": "user", "content": "Die Fähre ist längst weg, und wir müssen warten."},
+    {"role": "assistant", "content": "assistant"},
+]
 
 
 @cache
@@ -45,6 +65,38 @@ def load(name):
         return AutoTokenizer.from_pretrained(name)
     except OSError:
         pytest.skip(f"needs {name} from the Hugging Face hub")
+
+
+@cache
+def with_byte_fallback():
+    """As Llama 2's, with tokens of several words, and no Korean but in single bytes."""
+    tokenizer = Tokenizer(models.BPE(byte_fallback=True))
+    marks = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+    tokenizer.normalizer = normalizers.Sequence(marks)
+    trainer = trainers.BpeTrainer(vocab_size=160, special_tokens=["<pad>"], show_progress=False)
+    tokenizer.train_from_iterator(SENTENCES[:5], trainer)
+    saved = json.loads(tokenizer.to_str())
+    vocabulary = saved["model"]["vocab"]
+    vocabulary |= {f"<0x{byte:02X}>": len(vocabulary) + byte for byte in range(256)}
+    tokenizer = Tokenizer.from_str(json.dumps(saved))
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
+    tokenizer.decoder = decoders.Sequence([*steps, decoders.Strip(" ", 1, 0)])
+    return tokenizer
+
+
+def any_tokenizer(name):
+    return with_byte_fallback() if name == "fallback" else load(name)
+
+
+def mixed_texts(seed):
+    chance = random.Random(seed)
+    texts = [chance.sample(SENTENCES, chance.randint(1, 3)) for _ in range(25)]
+    return [chance.choice([" ", "\n\n"]).join(text)[chance.randrange(6) :] for text in texts]
+
+
+def template(content, before=""):
+    turn = "<|im_start|>{{ m.role }}\n{{ " + content + " }}<|im_end|>\n"
+    return before + "{% for m in messages %}" + turn + "{% endfor %}"
 
 
 def by_definition(predictor, text, offsets):
@@ -63,6 +115,18 @@ def total(predictor, *texts):
 
 def read(tokenizer, batch, row):
     return "".join(tokenizer.decode(batch.input_ids[row][batch.scored[row]]).split())
+
+
+def of_message(tokenizer, batch, number, row=0):
+    return tokenizer.decode(batch.input_ids[row][batch.messages[row] == number]).strip()
+
+
+def assert_same(batch, other):
+    for name in ("input_ids", "values", "scored", "messages"):
+        np.testing.assert_array_equal(getattr(batch, name), getattr(other, name), err_msg=name)
+
+
+# Texts, pairs and lists of words.
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -143,9 +207,46 @@ def test_each_text_of_a_pair_is_scored_alone(predictor, kind):
             np.testing.assert_array_equal(batch.values[row, at], expected)
 
 
-def template(content, before=""):
-    turn = "<|im_start|>{{ m.role }}\n{{ " + content + " }}<|im_end|>\n"
-    return before + "{% for m in messages %}" + turn + "{% endfor %}"
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_all_that_the_tokenizer_gives_comes_back(predictor, side):
+    pairs = [("Who left?", "The keeper left."), ("Why", "Tides")]
+    wanted = ("token_type_ids", "special_tokens_mask", "offsets_mapping")
+    options = {f"return_{name}": True for name in wanted} | {"padding_side": side}
+    batch = predictor.for_tokens(pairs, load(NAMES[0]), return_tensors="pt", **options)
+    own = load(NAMES[0])(pairs, padding=True, return_tensors="pt", **options)
+    assert set(batch.encoding) == set(own)
+    assert all(torch.equal(batch.encoding[name], own[name]) for name in own)
+    assert pickle.loads(pickle.dumps(batch)).token_type_ids.tolist() == own.token_type_ids.tolist()
+    sides = np.where(own.special_tokens_mask, -1, own.token_type_ids)
+    np.testing.assert_array_equal(batch.messages, sides)
+    assert not hasattr(batch, "assistant_masks")
+
+
+# Sums.
+
+
+@pytest.mark.parametrize("name", [*NAMES, "fallback"])
+def test_divided_values_add_up_with_any_tokenizer_and_language(predictor, name):
+    texts = mixed_texts(1)
+    batch = predictor.for_tokens(texts, any_tokenizer(name), divide=True)
+    for text, values in zip(texts, batch.values, strict=True):
+        np.testing.assert_allclose(values.sum(0), total(predictor, text), rtol=1e-5)
+
+
+def test_a_token_of_several_words_adds_up_its_shares(predictor):
+    gaze = predictor.score_text("The old man sailed")
+    the, old, man, _ = gaze.values
+    found = gaze.on_tokens([(0, 9), (9, 11), (11, 12)], fill=-1, divide=True)
+    np.testing.assert_allclose(found, [the + old + man / 2, man / 2, -np.ones_like(man)], rtol=1e-6)
+
+
+def test_words_that_are_truncated_are_in_no_sum(predictor):
+    text, options = "The old man sailed the boat", {"truncation": True, "max_length": 5}
+    batch = predictor.for_tokens([text], load(NAMES[0]), divide=True, **options)
+    np.testing.assert_array_equal(batch.values[0, 1:4], predictor.score_text(text).values[:3])
+
+
+# Conversations.
 
 
 @pytest.mark.parametrize(
@@ -220,138 +321,37 @@ def test_a_long_conversation_is_truncated_with_its_values(predictor):
     np.testing.assert_array_equal(whole.values[whole.scored][-7:], whole.values[whole.scored][7:14])
 
 
-@pytest.mark.parametrize("inputs", [[""], [[]], [[{"role": "user", "content": None}]], [[2]]])
-def test_inputs_without_words_score_nothing(predictor, inputs):
-    batch = predictor.for_tokens(inputs, load(CHAT))
-    assert len(batch.values) == 1
-    assert not batch.scored.any()
-
-
-def test_an_empty_batch_is_empty(predictor):
-    assert predictor.for_tokens([], load(CHAT)).values.shape == (0, 0, len(predictor.measures))
-
-
-@pytest.mark.parametrize(
-    ("inputs", "name", "options", "message"),
-    [
-        (["a", ["b"]], CHAT, {}, "all of one kind"),
-        (["a", None], CHAT, {}, "Row 1 is None"),
-        ([["a", 1, "b"]], CHAT, {}, "Expected a str"),
-        (CONVERSATIONS, NAMES[0], {}, "no chat template"),
-        ([[{"from": "human", "value": "Hi"}]], CHAT, {}, "'role': 'user'"),
-        ([CONVERSATIONS[0], []], CHAT, {}, "Conversation 1 has no message"),
-        (CONVERSATIONS, CHAT, {"chat_template": template("m.content[:3]")}, "changes the messages"),
-        ([[5, 6], [-100, 6]], CHAT, {}, "Row 1 holds -100, as labels do"),
-        ([[5, 6.5]], CHAT, {}, "whole numbers"),
-        ([[5, 6], "a"], CHAT, {}, "whole numbers"),
-        (np.ones((2, 2, 2), int), CHAT, {}, "batch × tokens"),
-        ([[5, 6]], CHAT, {"attention_mask": [[1]]}, "the shape of the input_ids"),
-        ([[5, 6]], CHAT, {"truncation": True}, "truncation would have no effect"),
-        ([[5, 6]], NAMES[0], {"tools": []}, "tools would have no effect"),
-        (["a", "cut \ud83d"], CHAT, {}, "Row 1: .* half a surrogate pair"),
-        (
-            [CONVERSATIONS[1][1:], CONVERSATIONS[1]],
-            CHAT,
-            {
-                "chat_template": template(
-                    "raise_exception('No') if m.role == 'system' else m.content"
-                )
-            },
-            "The chat template refuses row 1: No",
-        ),
-        (["a"], CHAT, {"truncaton": True}, "truncaton would have no effect"),
-        (["a"], CHAT, {"add_generation_prompt": True}, "add_generation_prompt would have no"),
-        (["a"], CHAT, {"text_pair": ["b"]}, "text_pair would have no effect"),
-        (["a"], CHAT, {"truncation": False, "max_length": 3}, "max_length would have no effect"),
-        (["a"], CHAT, {"padding": False}, "always pads"),
-        (["a"], CHAT, {"return_overflowing_tokens": True}, "one row of ids for each input"),
-        (["a"], CHAT, {"markup": "rtf"}, "no markup 'rtf'"),
-        ([["a", "b", "c"]], CHAT, {"markup": "html"}, "markup would have no effect"),
-        (CONVERSATIONS, CHAT, {"tokenize": False}, "Drop tokenize"),
-        (CONVERSATIONS, CHAT, {"enable_thinking": False}, "enable_thinking would have no effect"),
-        (CONVERSATIONS, CHAT, {"return_assistant_tokens_mask": True}, "no {% generation %} tag"),
-    ],
-)
-def test_mistakes_are_named(predictor, inputs, name, options, message):
-    with pytest.raises(CogsigError, match=message):
-        predictor.for_tokens(inputs, load(name), **options)
-
-
-def test_it_needs_neither_torch_nor_transformers(tmp_path):
-    load(NAMES[0]).backend_tokenizer.save(path := str(tmp_path / "tokenizer.json"))
-    program = (
-        "import sys, tokenizers, cogsig_infer\n"
-        f"tokenizer = tokenizers.Tokenizer.from_file({path!r})\n"
-        "assert cogsig_infer.Predictor().for_tokens(['Go on.'], tokenizer).scored.sum() == 3\n"
-        "assert cogsig_infer.Predictor().for_tokens([[2175, 2006]], tokenizer).scored.all()\n"
-        "assert not {'torch', 'transformers'} & set(sys.modules)"
+@pytest.mark.parametrize("options", [{}, {"truncation": True, "max_length": 14}])
+def test_the_assistant_mask_is_the_tokenizers(predictor, options):
+    marked = (
+        "{% for m in messages %}{% if m.role == 'user' %}{{ m.content }}{% else %}"
+        "{% generation %}{{ m.content }}{% endgeneration %}{% endif %}<|im_end|>{% endfor %}"
     )
-    subprocess.run([sys.executable, "-c", program], check=True)
+    options, chats = {"chat_template": marked, **options}, [TALK, TALK[:2]]
+    masking = {"return_assistant_tokens_mask": True, "return_dict": True, **options}
+    batch = predictor.for_tokens(chats, load(CHAT), **masking)
+    own = load(CHAT).apply_chat_template(chats, padding=True, **masking)
+    assert batch.assistant_masks.tolist() == own["assistant_masks"]
+    np.testing.assert_array_equal(batch.assistant_masks, np.isin(batch.messages, [1, 3]))
+    assert_same(batch, predictor.for_tokens(chats, load(CHAT), **options))
 
 
-SENTENCES = [
-    "The keeper didn't see the well-known ferry—it had left at 3.15.",
-    "Die Fähre ist längst weg, und wir müssen auf die nächste warten.",
-    "今日は友達と図書館に行ってきました。",
-    "我们今天下午要去图书馆看书。",
-    "Паром давно ушёл, и нам придётся ждать.",
-    "오늘은 친구와 도서관에 갔습니다.",
-    "A naïve café 😀 owner \ufffd waved \u200b",
-]
-THAI = "วันนี้อากาศดีมากและเราจะไปเที่ยวทะเลด้วยกัน"
+def test_a_conversation_is_one_document_as_a_row_is(predictor):
+    texts = [SENTENCES[1], "Ja", "Warten"]
+    chats = [[{"role": "user", "content": text} for text in row] for row in (texts, texts[1:])]
+    batch = predictor.for_tokens(chats, load(CHAT), divide=True)
+    table = pd.DataFrame({"messages": chats})
+    rows = predictor.predict(table, columns={"text": "messages[].content"}).groupby("text_id")
+    np.testing.assert_allclose(batch.values.sum(1), rows[predictor.measures].sum(), rtol=1e-5)
 
 
-@cache
-def with_byte_fallback():
-    """As Llama 2's, with tokens of several words, and no Korean but in single bytes."""
-    tokenizer = Tokenizer(models.BPE(byte_fallback=True))
-    marks = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
-    tokenizer.normalizer = normalizers.Sequence(marks)
-    trainer = trainers.BpeTrainer(vocab_size=160, special_tokens=["<pad>"], show_progress=False)
-    tokenizer.train_from_iterator(SENTENCES[:5], trainer)
-    saved = json.loads(tokenizer.to_str())
-    vocabulary = saved["model"]["vocab"]
-    vocabulary |= {f"<0x{byte:02X}>": len(vocabulary) + byte for byte in range(256)}
-    tokenizer = Tokenizer.from_str(json.dumps(saved))
-    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
-    tokenizer.decoder = decoders.Sequence([*steps, decoders.Strip(" ", 1, 0)])
-    return tokenizer
+def test_reasoning_that_is_not_shown_has_no_effect(predictor):
+    chat = [{"role": "assistant", "content": "Ja"}]
+    thinking = [chat[0] | {"reasoning_content": SENTENCES[1]}]
+    assert_same(*(predictor.for_tokens([one], load(CHAT)) for one in (chat, thinking)))
 
 
-def any_tokenizer(name):
-    return with_byte_fallback() if name == "fallback" else load(name)
-
-
-def mixed_texts(seed):
-    chance = random.Random(seed)
-    texts = [chance.sample(SENTENCES, chance.randint(1, 3)) for _ in range(25)]
-    return [chance.choice([" ", "\n\n"]).join(text)[chance.randrange(6) :] for text in texts]
-
-
-def assert_same(batch, other):
-    for name in ("input_ids", "values", "scored", "messages"):
-        np.testing.assert_array_equal(getattr(batch, name), getattr(other, name), err_msg=name)
-
-
-@pytest.mark.parametrize("name", [*NAMES, "fallback"])
-def test_divided_values_add_up_with_any_tokenizer_and_language(predictor, name):
-    texts = mixed_texts(1)
-    batch = predictor.for_tokens(texts, any_tokenizer(name), divide=True)
-    for text, values in zip(texts, batch.values, strict=True):
-        np.testing.assert_allclose(values.sum(0), total(predictor, text), rtol=1e-5)
-
-
-def test_a_token_of_several_words_adds_up_its_shares(predictor):
-    gaze = predictor.score_text("The old man sailed")
-    the, old, man, _ = gaze.values
-    found = gaze.on_tokens([(0, 9), (9, 11), (11, 12)], fill=-1, divide=True)
-    np.testing.assert_allclose(found, [the + old + man / 2, man / 2, -np.ones_like(man)], rtol=1e-6)
-
-
-def test_words_that_are_truncated_are_in_no_sum(predictor):
-    text, options = "The old man sailed the boat", {"truncation": True, "max_length": 5}
-    batch = predictor.for_tokens([text], load(NAMES[0]), divide=True, **options)
-    np.testing.assert_array_equal(batch.values[0, 1:4], predictor.score_text(text).values[:3])
+# Ids, which must get what their texts or conversations do.
 
 
 @pytest.mark.parametrize("name", [NAMES[1], CHAT, "fallback"])
@@ -391,6 +391,14 @@ def test_ids_come_in_any_container(predictor, side):
     assert_same(predictor.for_tokens(ids[2], tokenizer), predictor.for_tokens(ids[2:3], tokenizer))
 
 
+def test_what_comes_with_ids_is_padded_like_them_and_may_be_tensors(predictor):
+    rows = [{"input_ids": [504, 505], "completion_mask": [0, 1], "id": "a"}]
+    rows.append({"input_ids": [506], "completion_mask": [1], "id": "b"})
+    batch = predictor.for_tokens(rows, load(CHAT), return_tensors="pt")
+    assert torch.equal(batch.completion_mask, torch.tensor([[0, 1], [1, 0]]))
+    assert batch.id == ["a", "b"]
+
+
 def test_ids_that_the_tokenizer_would_not_have_made(predictor):
     """Each token is one byte, and some of the bytes are no UTF-8."""
     from transformers.convert_slow_tokenizer import bytes_to_unicode
@@ -404,6 +412,21 @@ def test_ids_that_the_tokenizer_would_not_have_made(predictor):
         batch = predictor.for_tokens([ids], tokenizer, fill=-1)
         assert batch.input_ids.tolist() == [ids]
         np.testing.assert_array_equal(batch.values[0], expected)
+
+
+@pytest.mark.parametrize("marked_by", ["position_ids", "seq_idx", "attention_mask", "eos"])
+@pytest.mark.parametrize("name", [NAMES[1], CHAT])
+def test_packed_sequences_are_read_as_if_each_were_a_row(predictor, name, marked_by):
+    texts, tokenizer = [SENTENCES[1], "Die hard fans.", THAI, "It left."], load(name)
+    rows = tokenizer([text + "<|endoftext|>" * (marked_by == "eos") for text in texts]).input_ids
+    lengths = [*map(len, rows)]
+    places = np.concatenate([*map(np.arange, lengths)])
+    numbers = places if marked_by == "position_ids" else np.repeat([1, 2, 3, 4], lengths)
+    packed = {"input_ids": [np.concatenate(rows)], "attention_mask": [np.ones_like(places)]}
+    batch = predictor.for_tokens(packed | {marked_by: [numbers]}, tokenizer)
+    alone = [predictor.for_tokens([row], tokenizer).values for row in rows]
+    np.testing.assert_array_equal(batch.values, np.concatenate(alone, axis=1))
+    assert list(batch.unread) == [0]
 
 
 THOUGHT = "{{ '<think>\n' ~ m.reasoning_content ~ '\n</think>\n\n' if m.reasoning_content }}"
@@ -420,16 +443,6 @@ TURNS = {
     "brackets": "{{ ('[INST] %s [/INST] ' if m.role == 'user' else '%s</s>') % m.content }}",
     "no tags": "### {{ m.role | title }}:\n{{ m.content }}\n\n",
 }
-TALK = [
-    {"role": "user", "content": "Has the ferry left, user?"},
-    {
-        "role": "assistant",
-        "content": "It has.\n\nSo sorry",
-        "reasoning_content": "The pier is empty",
-    },
-    {"role": "user", "content": "Die Fähre ist längst weg, und wir müssen warten."},
-    {"role": "assistant", "content": "assistant"},
-]
 
 
 def with_turns(kind):
@@ -438,10 +451,6 @@ def with_turns(kind):
         today = "<|system|>Today is {{ day or '4 May 2031' }}. Be kind.<|eot|>"
         tokenizer.chat_template = today + "{% for m in messages %}" + TURNS[kind] + "{% endfor %}"
     return tokenizer
-
-
-def of_message(tokenizer, batch, number, row=0):
-    return tokenizer.decode(batch.input_ids[row][batch.messages[row] == number]).strip()
 
 
 @pytest.mark.parametrize("kind", [None, *TURNS])
@@ -507,35 +516,15 @@ def test_ids_where_a_call_is_bare_json_and_a_result_is_quoted(predictor, rest):
     np.testing.assert_array_equal(cut.values, chats.values[:, 3:])
 
 
-@pytest.mark.parametrize("marked_by", ["position_ids", "seq_idx", "attention_mask", "eos"])
-@pytest.mark.parametrize("name", [NAMES[1], CHAT])
-def test_packed_sequences_are_read_as_if_each_were_a_row(predictor, name, marked_by):
-    texts, tokenizer = [SENTENCES[1], "Die hard fans.", THAI, "It left."], load(name)
-    rows = tokenizer([text + "<|endoftext|>" * (marked_by == "eos") for text in texts]).input_ids
-    lengths = [*map(len, rows)]
-    places = np.concatenate([*map(np.arange, lengths)])
-    numbers = places if marked_by == "position_ids" else np.repeat([1, 2, 3, 4], lengths)
-    packed = {"input_ids": [np.concatenate(rows)], "attention_mask": [np.ones_like(places)]}
-    batch = predictor.for_tokens(packed | {marked_by: [numbers]}, tokenizer)
-    alone = [predictor.for_tokens([row], tokenizer).values for row in rows]
-    np.testing.assert_array_equal(batch.values, np.concatenate(alone, axis=1))
-    assert list(batch.unread) == [0]
-
-
-def test_what_comes_with_ids_is_padded_like_them_and_may_be_tensors(predictor):
-    rows = [{"input_ids": [504, 505], "completion_mask": [0, 1], "id": "a"}]
-    rows.append({"input_ids": [506], "completion_mask": [1], "id": "b"})
-    batch = predictor.for_tokens(rows, load(CHAT), return_tensors="pt")
-    assert torch.equal(batch.completion_mask, torch.tensor([[0, 1], [1, 0]]))
-    assert batch.id == ["a", "b"]
-
-
 def test_a_row_that_is_cut_anywhere_reads_none_of_the_template(predictor):
     whole = predictor.for_tokens([TALK], tokenizer := load(CHAT))
     ids, scored = whole.input_ids[0], whole.scored[0]
     for part in [*(slice(at) for at in range(1, len(ids))), *(slice(at, None) for at in range(30))]:
         found = predictor.for_tokens({"input_ids": [ids[part]]}, tokenizer).scored[0]
         assert found.tolist() == scored[part].tolist(), part
+
+
+# What holds for every kind of input.
 
 
 @pytest.mark.parametrize("route", ["texts", "chats", "ids"])
@@ -551,49 +540,15 @@ def test_markup_is_not_read(predictor, route):
         assert [of_message(tokenizer, batch, n, 1) for n in (0, 1)] == [m["content"] for m in chat]
 
 
-@pytest.mark.parametrize("side", ["left", "right"])
-def test_all_that_the_tokenizer_gives_comes_back(predictor, side):
-    pairs = [("Who left?", "The keeper left."), ("Why", "Tides")]
-    wanted = ("token_type_ids", "special_tokens_mask", "offsets_mapping")
-    options = {f"return_{name}": True for name in wanted} | {"padding_side": side}
-    batch = predictor.for_tokens(pairs, load(NAMES[0]), return_tensors="pt", **options)
-    own = load(NAMES[0])(pairs, padding=True, return_tensors="pt", **options)
-    assert set(batch.encoding) == set(own)
-    assert all(torch.equal(batch.encoding[name], own[name]) for name in own)
-    assert pickle.loads(pickle.dumps(batch)).token_type_ids.tolist() == own.token_type_ids.tolist()
-    sides = np.where(own.special_tokens_mask, -1, own.token_type_ids)
-    np.testing.assert_array_equal(batch.messages, sides)
-    assert not hasattr(batch, "assistant_masks")
+@pytest.mark.parametrize("inputs", [[""], [[]], [[{"role": "user", "content": None}]], [[2]]])
+def test_inputs_without_words_score_nothing(predictor, inputs):
+    batch = predictor.for_tokens(inputs, load(CHAT))
+    assert len(batch.values) == 1
+    assert not batch.scored.any()
 
 
-@pytest.mark.parametrize("options", [{}, {"truncation": True, "max_length": 14}])
-def test_the_assistant_mask_is_the_tokenizers(predictor, options):
-    marked = (
-        "{% for m in messages %}{% if m.role == 'user' %}{{ m.content }}{% else %}"
-        "{% generation %}{{ m.content }}{% endgeneration %}{% endif %}<|im_end|>{% endfor %}"
-    )
-    options, chats = {"chat_template": marked, **options}, [TALK, TALK[:2]]
-    masking = {"return_assistant_tokens_mask": True, "return_dict": True, **options}
-    batch = predictor.for_tokens(chats, load(CHAT), **masking)
-    own = load(CHAT).apply_chat_template(chats, padding=True, **masking)
-    assert batch.assistant_masks.tolist() == own["assistant_masks"]
-    np.testing.assert_array_equal(batch.assistant_masks, np.isin(batch.messages, [1, 3]))
-    assert_same(batch, predictor.for_tokens(chats, load(CHAT), **options))
-
-
-def test_a_conversation_is_one_document_as_a_row_is(predictor):
-    texts = [SENTENCES[1], "Ja", "Warten"]
-    chats = [[{"role": "user", "content": text} for text in row] for row in (texts, texts[1:])]
-    batch = predictor.for_tokens(chats, load(CHAT), divide=True)
-    table = pd.DataFrame({"messages": chats})
-    rows = predictor.predict(table, columns={"text": "messages[].content"}).groupby("text_id")
-    np.testing.assert_allclose(batch.values.sum(1), rows[predictor.measures].sum(), rtol=1e-5)
-
-
-def test_reasoning_that_is_not_shown_has_no_effect(predictor):
-    chat = [{"role": "assistant", "content": "Ja"}]
-    thinking = [chat[0] | {"reasoning_content": SENTENCES[1]}]
-    assert_same(*(predictor.for_tokens([one], load(CHAT)) for one in (chat, thinking)))
+def test_an_empty_batch_is_empty(predictor):
+    assert predictor.for_tokens([], load(CHAT)).values.shape == (0, 0, len(predictor.measures))
 
 
 @pytest.mark.parametrize("route", ["texts", "pairs", "chats", "ids"])
@@ -622,3 +577,61 @@ def test_so_is_one_with_a_foreign_id_or_with_words_that_the_template_changes(pre
     batch = predictor.for_tokens([TALK[1:2], TALK[:1]], load(CHAT), chat_template=censor)
     assert list(batch.unread) == [0]
     assert [read(load(CHAT), batch, row) for row in (0, 1)] == ["", "Hastheferryleft,user?"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "name", "options", "message"),
+    [
+        (["a", ["b"]], CHAT, {}, "all of one kind"),
+        (["a", None], CHAT, {}, "Row 1 is None"),
+        ([["a", 1, "b"]], CHAT, {}, "Expected a str"),
+        (CONVERSATIONS, NAMES[0], {}, "no chat template"),
+        ([[{"from": "human", "value": "Hi"}]], CHAT, {}, "'role': 'user'"),
+        ([CONVERSATIONS[0], []], CHAT, {}, "Conversation 1 has no message"),
+        (CONVERSATIONS, CHAT, {"chat_template": template("m.content[:3]")}, "changes the messages"),
+        ([[5, 6], [-100, 6]], CHAT, {}, "Row 1 holds -100, as labels do"),
+        ([[5, 6.5]], CHAT, {}, "whole numbers"),
+        ([[5, 6], "a"], CHAT, {}, "whole numbers"),
+        (np.ones((2, 2, 2), int), CHAT, {}, "batch × tokens"),
+        ([[5, 6]], CHAT, {"attention_mask": [[1]]}, "the shape of the input_ids"),
+        ([[5, 6]], CHAT, {"truncation": True}, "truncation would have no effect"),
+        ([[5, 6]], NAMES[0], {"tools": []}, "tools would have no effect"),
+        (["a", "cut \ud83d"], CHAT, {}, "Row 1: .* half a surrogate pair"),
+        (
+            [CONVERSATIONS[1][1:], CONVERSATIONS[1]],
+            CHAT,
+            {
+                "chat_template": template(
+                    "raise_exception('No') if m.role == 'system' else m.content"
+                )
+            },
+            "The chat template refuses row 1: No",
+        ),
+        (["a"], CHAT, {"truncaton": True}, "truncaton would have no effect"),
+        (["a"], CHAT, {"add_generation_prompt": True}, "add_generation_prompt would have no"),
+        (["a"], CHAT, {"text_pair": ["b"]}, "text_pair would have no effect"),
+        (["a"], CHAT, {"truncation": False, "max_length": 3}, "max_length would have no effect"),
+        (["a"], CHAT, {"padding": False}, "always pads"),
+        (["a"], CHAT, {"return_overflowing_tokens": True}, "one row of ids for each input"),
+        (["a"], CHAT, {"markup": "rtf"}, "no markup 'rtf'"),
+        ([["a", "b", "c"]], CHAT, {"markup": "html"}, "markup would have no effect"),
+        (CONVERSATIONS, CHAT, {"tokenize": False}, "Drop tokenize"),
+        (CONVERSATIONS, CHAT, {"enable_thinking": False}, "enable_thinking would have no effect"),
+        (CONVERSATIONS, CHAT, {"return_assistant_tokens_mask": True}, "no {% generation %} tag"),
+    ],
+)
+def test_mistakes_are_named(predictor, inputs, name, options, message):
+    with pytest.raises(CogsigError, match=message):
+        predictor.for_tokens(inputs, load(name), **options)
+
+
+def test_it_needs_neither_torch_nor_transformers(tmp_path):
+    load(NAMES[0]).backend_tokenizer.save(path := str(tmp_path / "tokenizer.json"))
+    program = (
+        "import sys, tokenizers, cogsig_infer\n"
+        f"tokenizer = tokenizers.Tokenizer.from_file({path!r})\n"
+        "assert cogsig_infer.Predictor().for_tokens(['Go on.'], tokenizer).scored.sum() == 3\n"
+        "assert cogsig_infer.Predictor().for_tokens([[2175, 2006]], tokenizer).scored.all()\n"
+        "assert not {'torch', 'transformers'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

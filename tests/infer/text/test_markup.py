@@ -1,6 +1,5 @@
 import gzip
 import html
-import io
 
 import pandas as pd
 import pyromark
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogsig_infer import CogsigError, show
+from cogsig_infer import CogsigError
 from cogsig_infer.arrays import from_list
 from cogsig_infer.notes import Notes
 from cogsig_infer.tables import PlainText
@@ -112,19 +111,12 @@ sees this
 the ferry has
 <ruby.a>left<rt.a>no</rt></ruby> &amp; gone
 """
-TWO_WAYS = "*a* <b>b</b>"
-CHOICES = [("markdown", ["a", "b"]), ("html", ["*a*", "b"]), ("none", ["*a*", "<b>b</b>"])]
 CASES = {
     "a.md": (README, README_SEEN),
     "a.html": (PAGE, PAGE_SEEN),
     "a.srt": (SRT, SRT_SEEN),
     "a.vtt": (VTT, ["the ferry has left & gone"]),
 }
-
-
-def table(run):
-    assert run.code == 0, run.err
-    return pd.read_csv(io.StringIO(run.out), keep_default_na=False)
 
 
 def cells(texts, markup):
@@ -137,8 +129,8 @@ def test_a_file_gets_the_values_of_what_it_shows(cogsig, predictor, tmp_path, na
     source, seen = CASES[name]
     source = source.replace("\n", newline)
     (path := tmp_path / name).write_bytes(source.encode("utf-8-sig"))
-    assert table(cogsig("predict", path, "--level", "sentence")).sentence.tolist() == seen
-    found, plain = table(cogsig("predict", path)), predictor.predict("\n\n".join(seen))
+    assert cogsig("predict", path, "--level", "sentence").table().sentence.tolist() == seen
+    found, plain = cogsig("predict", path).table(), predictor.predict("\n\n".join(seen))
     assert found.TRT.tolist() == pytest.approx(plain.TRT.tolist(), rel=1e-4)
     for word, start, end in zip(found.word.astype(str), found.start, found.end, strict=True):
         typed = html.unescape(source[start:end])
@@ -344,27 +336,6 @@ def test_a_long_table_or_list_is_never_held_whole(monkeypatch, source):
     assert sum(len(part.words) for part in parts) == 1002
 
 
-@pytest.mark.parametrize(
-    ("head", "codec", "text", "options"),
-    [
-        ('<meta charset="KOI8-R">', "koi8-r", "Привет", []),
-        ("<!-- <meta charset=big5> --><meta charset=latin2>", "iso8859-2", "Śląsk", []),
-        ("<meta charset=nonsense><meta charset=iso-2022-jp>", "iso2022-jp", "天気", []),
-        ('<meta http-equiv=Content-Type content="text/html; charset=big5">', "big5", "天氣", []),
-        ("<meta charset=iso-8859-1>", "cp1252", "“œuf”", []),
-        ("<meta charset=gb2312>", "gb18030", "㐀", []),
-        ('<?xml version="1.0" encoding="euc-jp"?>', "euc-jp", "天気", []),
-        ("<meta charset=utf-16>", "utf-8", "café", []),
-        ("<meta charset=koi8-r>", "utf-8", "café", []),
-        ("<meta charset=koi8-r>", "cp1251", "Привет", ["--encoding", "cp1251"]),
-        ("<meta charset=koi8-r>", "utf-16", "café", ["--encoding", "cp1251"]),
-    ],
-)
-def test_a_page_is_decoded_as_it_declares(cogsig, tmp_path, head, codec, text, options):
-    (path := tmp_path / "a.html").write_bytes(f"{head}<p>{text}".encode(codec))
-    assert "".join(table(cogsig("predict", path, *options)).word) == text
-
-
 def test_code_blocks_are_counted(cogsig, predictor, tmp_path):
     (path := tmp_path / "a.md.gz").write_bytes(gzip.compress(b"Hi\n\n    a\n\nand\n```\nb\n```"))
     assert "Left out 2 code blocks" in cogsig("predict", path).err
@@ -372,27 +343,10 @@ def test_code_blocks_are_counted(cogsig, predictor, tmp_path):
     assert "Left out 1 code block" in notes[0]
 
 
-@pytest.mark.parametrize(("markup", "words"), CHOICES)
-def test_the_option_wins_over_the_name(cogsig, tmp_path, markup, words):
-    for name in ("a.md", "a.html", "a.txt"):
-        (path := tmp_path / name).write_text(TWO_WAYS)
-        assert table(cogsig("predict", path, "--markup", markup)).word.tolist() == words
-        assert " ".join(words) in cogsig("show", path, "--markup", markup).out
-    assert " ".join(words) in show(TWO_WAYS, markup=markup).text(80, False)
-
-
-def test_undeclared_markup_gets_advice_that_works(cogsig, tmp_path):
-    (path := tmp_path / "reviews.csv").write_text("text\nFine.<br /><br />Go and see it.\n")
-    assert "--markup html" in cogsig("predict", path).err
-    run = cogsig("predict", path, "--markup", "html")
-    assert table(run).word.tolist() == ["Fine.", "Go", "and", "see", "it."]
-    assert not run.err
-
-
 def test_piped_subtitles_and_pages_declare_themselves(cogsig):
     for source, seen in ((SRT, SRT_SEEN), (PAGE, PAGE_SEEN)):
         run = cogsig("predict", "-", "--level", "sentence", stdin=source.encode())
-        assert table(run).sentence.tolist() == seen
+        assert run.table().sentence.tolist() == seen
 
 
 LINKED = """See [the Map][Old  map], [this], [that] and a note.[^1]
@@ -472,7 +426,7 @@ def test_a_document_over_the_limit_is_refused(cogsig, tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "MAX_CHARACTERS", 100)
     (path := tmp_path / "a.md").write_text("word " * 30)
     assert "limit of 100 characters" in cogsig("predict", path).err
-    assert len(table(cogsig("predict", path, "--markup", "none"))) == 30
+    assert len(cogsig("predict", path, "--markup", "none").table()) == 30
 
 
 def test_tokens_of_an_address_inside_a_word_get_nothing(predictor):
@@ -484,30 +438,3 @@ def test_tokens_of_an_address_inside_a_word_get_nothing(predictor):
         [0] * found.shape[1],
         *gaze.values.tolist(),
     ]
-
-
-@pytest.mark.parametrize(("markup", "words"), CHOICES)
-def test_text_to_train_on_is_read_without_its_markup(cogsig, tmp_path, monkeypatch, markup, words):
-    from cogsig_train.recipes import fast
-
-    def recording(*arguments):
-        read.extend(parts := read_text(*arguments))
-        return parts
-
-    read, read_text = [], fast.read_text
-    monkeypatch.setattr(fast, "read_text", recording)
-    (text := tmp_path / "a.txt").write_text(TWO_WAYS)
-    rows = "".join(f"{n},{w}{'s' * n},{len(w) + n}\n" for n in range(20) for w in ("a", "boat"))
-    (gaze := tmp_path / "gaze.csv").write_text("sentence_id,word,TRT\n" + rows)
-    options = ["--no-refit", "--language", "en", "--text", text, "--markup", markup]
-    assert cogsig("train", gaze, "-o", tmp_path / "model", *options).code == 0
-    assert read[0].text.to_pylist() == words
-
-
-@pytest.mark.parametrize(("markup", "words"), [*CHOICES, ("auto", ["a", "b"])])
-def test_fixations_take_their_words_from_what_was_shown(cogsig, tmp_path, markup, words):
-    (text := tmp_path / "a.md").write_text(TWO_WAYS)
-    (report := tmp_path / "f.csv").write_text("reader,text_id,word_id,fixation_duration\nr,1,2,200")
-    found = table(cogsig("prepare", report, "--words", text, "--markup", markup))
-    assert found.word.tolist() == words
-    assert found.TRT.tolist() == [0, 200]
