@@ -31,6 +31,8 @@ class Corpus:
     dev_from: int | None = None
     """Published work holds out the sentences from this one on."""
     one_sentence_a_screen: bool = False
+    only_for_testing: bool = False
+    """Whether it is an official test set, from which no model may learn."""
     related: tuple[str, ...] = ()
     """Other corpora, of other texts, that help to predict this one."""
 
@@ -88,9 +90,15 @@ CORPORA = {
         related=("provo", *(f"meco-{code}" for code in _MECO_LANGUAGES), "copco", "hindi"),
     ),
     "cmcl2021-test": Corpus(
-        files={"cmcl2021_test_unlabelled.csv": f"{_TORONTO}/data/training_data/test_data.csv"},
+        files={
+            "cmcl2021_test.csv": "beinborn/ESSLLI2021/2bc1a0f54bd367eb6451a96115919a5cc758f4e9"
+            "/code/tutorial1/data/gold_data.csv"
+        },
         licence="CC BY 4.0",
         citation=_ZUCO,
+        units=dict.fromkeys(CMCL_MEASURES, CMCL),
+        one_sentence_a_screen=True,
+        only_for_testing=True,
     ),
     "provo": Corpus(
         files={"provo_rescaled.csv": f"{_TORONTO}/data/provo.csv"},
