@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -20,6 +19,7 @@ from cogsig_kernels.jit import Floats, Ints32
 from cogsig_kernels.spelling import SPELLING
 from cogsig_train.export.graph import Graph, as_array, bounded, check_parity
 from cogsig_train.hardware import repeatable, torch_device
+from cogsig_train.learners.layers import add_layers, on_raw, relu_layers, weights_of
 from cogsig_train.learners.one_cycle import OneCycle, mean_and_spread, train_network
 from cogsig_train.learners.vectors import COMMONEST, add_vectors
 from cogsig_train.settings import RecipeSettings
@@ -40,7 +40,6 @@ _MOST_STEPS, _PASSES = 8000, 25
 """Training takes 25 passes over the words, unless that is more than this many steps."""
 _LEARNING_RATE, _WEIGHT_DECAY = 8e-3, 0.01
 
-_Layer = tuple[Floats, Floats]
 _CHECKED_SENTENCES = (1, 7, 150)
 
 
@@ -78,9 +77,9 @@ class StudentNetwork(nn.Module):
         # The last row is for all the rarer words.
         self.learnt = nn.Parameter(torch.zeros(min(COMMONEST + 1, len(vectors)), LEARNT_VECTOR))
         spelt = self.spelling.shape[1] + LEARNT_VECTOR + vectors.shape[1]
-        self.word_layers = _layers(spelt, *WORD_LAYERS, CODES.own)
+        self.word_layers = relu_layers(spelt, *WORD_LAYERS, CODES.own)
         hidden = SCREEN_LAYERS if screen else CONTEXT_LAYERS
-        self.context_layers = _layers(CODES.width(screen), *hidden, self.labels.shape[1])
+        self.context_layers = relu_layers(CODES.width(screen), *hidden, self.labels.shape[1])
 
     def forward(self, rows: Tensor) -> Tensor:
         """Standardised labels for runs of rows, less `_REACH` at either end of each run."""
@@ -151,11 +150,6 @@ def _taken(table: Tensor, rows: Tensor) -> Tensor:
     return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
 
 
-def _layers(*sizes: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
-
-
 def student_graphs(
     student: StudentNetwork, table: NDArray[np.int8], first: TeacherLabels, bounds: GazeTable
 ) -> dict[str, bytes]:
@@ -173,9 +167,9 @@ def _word_graph(student: StudentNetwork, table: NDArray[np.int8]) -> Graph:
     parts = [spelling, graph.op("Gather", as_array(student.learnt), common)]
     if table.shape[1]:
         parts.append(add_vectors(graph, table, entries))
-    first, *others = _weights(student.word_layers)
-    layers = [_on_raw(first, slice(len(SPELLING)), *student.spelling_scale), *others]
-    codes = _add_layers(graph, graph.op("Concat", *parts, axis=1), layers)
+    first, *others = weights_of(student.word_layers)
+    layers = [on_raw(first, slice(len(SPELLING)), *student.spelling_scale), *others]
+    codes = add_layers(graph, graph.op("Concat", *parts, axis=1), layers)
     graph.output("codes", codes, ["words", CODES.own])
     return graph
 
@@ -183,31 +177,13 @@ def _word_graph(student: StudentNetwork, table: NDArray[np.int8]) -> Graph:
 def _context_graph(student: StudentNetwork, bounds: GazeTable | None) -> Graph:
     graph = Graph()
     context = graph.input("context", ["words", CODES.width(student.screen)])
-    first, *middle, (last, bias) = _weights(student.context_layers)
-    first = _on_raw(first, slice(-student.place.shape[1], None), *student.place_scale)
+    first, *middle, (last, bias) = weights_of(student.context_layers)
+    first = on_raw(first, slice(-student.place.shape[1], None), *student.place_scale)
     mean, spread = student.label_scale
-    gaze = _add_layers(graph, context, [first, *middle, (last * spread, bias * spread + mean)])
+    gaze = add_layers(graph, context, [first, *middle, (last * spread, bias * spread + mean)])
     gaze = gaze if bounds is None else bounded(graph, gaze, bounds)
     graph.output("gaze", gaze, ["words", len(mean)])
     return graph
-
-
-def _weights(network: nn.Sequential) -> list[_Layer]:
-    linear = (layer for layer in network if isinstance(layer, nn.Linear))
-    return [(as_array(layer.weight).T.copy(), as_array(layer.bias)) for layer in linear]
-
-
-def _on_raw(layer: _Layer, inputs: slice, mean: Floats, spread: Floats) -> _Layer:
-    """The layer that does the same with those `inputs` not standardised."""
-    weights, bias = layer
-    weights[inputs] /= spread[:, None]
-    return weights, bias - mean @ weights[inputs]
-
-
-def _add_layers(graph: Graph, value: str, layers: list[_Layer]) -> str:
-    for layer in layers[:-1]:
-        value = graph.op("Relu", graph.op("Gemm", value, *layer))
-    return graph.op("Gemm", value, *layers[-1])
 
 
 def _check(student: StudentNetwork, words: bytes, context: bytes, lesson: TeacherLabels) -> None:

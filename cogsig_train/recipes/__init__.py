@@ -20,6 +20,11 @@ from cogsig_infer.text.languages import AUTO
 from cogsig_train.settings import BundleParts, RecipeSettings
 
 RECIPES = ("fast", "distilled", "ensemble", "lgbm", "ann", "cnn")
+_NOT_GAZE = {
+    "bridge": "A bridge is not a gaze model. Call cogsig_train.train_bridge.",
+    "scanpaths": "A model of scanpaths is not a gaze model. Call cogsig_train.train_scanpaths.",
+}
+"""The command's other recipes, each with what to tell a caller who asks for it here."""
 _SHARED = ("loss", "language", "seed", "device", "threads", "progress")
 """The fields of `RecipeSettings` that a caller may give."""
 
@@ -61,12 +66,11 @@ def options_of(name: str) -> list[str]:
 
 
 def _module(name: str) -> ModuleType:
-    if name == "bridge":
-        raise CogsigError("A bridge is not a gaze model. Call cogsig_train.train_bridge.")
+    if name in _NOT_GAZE:
+        raise CogsigError(_NOT_GAZE[name])
     if name not in RECIPES:
-        raise CogsigError(
-            f"There is no recipe {name!r}. Choose from: {', '.join(RECIPES)}, bridge."
-        )
+        choices = ", ".join([*RECIPES, *_NOT_GAZE])
+        raise CogsigError(f"There is no recipe {name!r}. Choose from: {choices}.")
     with needs_training_extra("Training"):
         return import_module(f"{__name__}.{name}")
 
