@@ -22,6 +22,7 @@ from cogsig_infer.tables import Source
 from cogsig_infer.tables.writing import output_format, write_table
 from cogsig_train.checkpoints import checkpoint_folder, discard
 from cogsig_train.choudhary.matrix import FEATURES, PaperOptions, group_inputs
+from cogsig_train.data.official_tests import refuse_test_sets
 from cogsig_train.data.splits import held_out
 from cogsig_train.recipes import Recipe, choose_recipe, options_of
 from cogsig_train.training import DEFAULT_DATA
@@ -64,6 +65,7 @@ def compare_features(
     if output is not None:
         output_format(output)
         refuse_overwriting(output, [data])
+    refuse_test_sets(data)
     for_reading, options = split_reading(options)
     reading = ReadOptions.of(**for_reading)
     recorded = read_recorded(data, reading, measures=measures)

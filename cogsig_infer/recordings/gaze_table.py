@@ -71,8 +71,8 @@ def read_recorded(
     opened, prepared = open_pooled(sources, options or ReadOptions(), measures or preferred)
     corpus = opened.corpus
     if corpus and not (corpus.units or prepared):
-        gaze = ", ".join(name for name, known in CORPORA.items() if known.units)
-        raise CogsigError(f"{opened.source} is not a corpus of gaze, such as {gaze}.")
+        gaze = (name for name, one in CORPORA.items() if one.units and not one.only_for_testing)
+        raise CogsigError(f"{opened.source} is not a corpus of gaze, such as {', '.join(gaze)}.")
     rows = whole_word_table(opened)
     if not len(rows.words):
         raise CogsigError(f"{opened.source} has a header but no rows.")

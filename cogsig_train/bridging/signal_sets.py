@@ -22,6 +22,7 @@ from cogsig_kernels.jit import Doubles, Flags, Floats, Ints
 from cogsig_train.bridging.labels.examples import Examples, UnavailableTaskError
 from cogsig_train.bridging.labels.tasks import CONFOUNDS
 from cogsig_train.bridging.labels.word_lists import lookup_form
+from cogsig_train.data.official_tests import refuse_test_sets
 
 MAX_SIGNALS = 256
 """The most signals in one set, since attention's cost grows with the square of their number."""
@@ -244,6 +245,7 @@ def read_table(
     others: Sequence[str],
 ) -> SignalTable:
     """Read `data` with the columns of the `signals`, and `others` such as labels and confounds."""
+    refuse_test_sets(data)
     # Only the table can show whether `a=b` is a column's name, so both readings are asked for.
     before_equals = [name.rpartition("=")[0] for name in others if "=" in name]
     keep = [*named_columns(signals), *others, *before_equals]

@@ -16,6 +16,7 @@ from cogsig_infer.tables import Source, find_column
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_train.data.merging import language_of, pool
+from cogsig_train.data.official_tests import refuse_test_sets
 from cogsig_train.settings import NONE, RecipeSettings
 
 _MOST_SHARED = 0.05
@@ -30,6 +31,7 @@ def read_corpora(
 
     `others` are the files that a recipe will read. A column that the user names may be theirs.
     """
+    refuse_test_sets([*listed_sources(data), *others])
     groups: list[list[Input]] = []
     exports: list[Input] = []
     theirs = _roles_named_in(others, options)
