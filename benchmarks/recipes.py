@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 from cogsig_infer.recordings.gaze_table import read_recorded
-from cogsig_train.data.splits import folds_by_wording
+from cogsig_train.data.splits import sentence_folds
 from cogsig_train.recipes import choose_recipe
 from cogsig_train.recipes.fast import cheap_trees
 from cogsig_train.training import predict_with
@@ -21,7 +21,7 @@ def cross_validate(recipe: str, **given: object) -> np.ndarray:
     """Each word's absolute errors. `trees` stands for the teachers of the `fast` recipe."""
     data = read_recorded("cmcl2021").take(np.arange(600))
     chosen = choose_recipe("fast" if recipe == "trees" else recipe, [data], **given)
-    folds = folds_by_wording(data.words, FOLDS, seed=0)
+    folds = sentence_folds(data, FOLDS, seed=0)
     errors = np.empty_like(data.values)
     for fold in range(FOLDS):
         seen, unseen = (data.take(np.flatnonzero(part)) for part in (folds != fold, folds == fold))

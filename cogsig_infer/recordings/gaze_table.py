@@ -9,7 +9,7 @@ import numpy as np
 
 from cogsig_infer.corpora import CORPORA, Corpus
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import key_hashes
+from cogsig_infer.inputs.ids import grouped, key_hashes
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import READER_COUNT, Roles, described, measure_named
 from cogsig_infer.inputs.sources import Input, Sources, listed_sources
@@ -21,6 +21,9 @@ from cogsig_infer.tables import Chunk, Source, Table, find_column
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import Words
 from cogsig_kernels.jit import Doubles, Ints
+
+_FEWEST_ITEMS = 5
+"""With fewer, a fifth of the items cannot be held out. Each is then a long text in versions."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class GazeTable:
     """Each measure's split-half reliability, where there are enough readers."""
     rows: WordRows | None = None
     """The table as it was read, which tells how any split tokens were printed."""
+    items: Ints | None = None
+    """For each sentence, a number that it shares with the other conditions of its item."""
 
     @property
     def measures(self) -> list[str]:
@@ -45,9 +50,9 @@ class GazeTable:
 
     def take(self, sentences: Ints) -> "GazeTable":
         rows = self.words.rows_of(sentences)
-        words, texts = self.words.take(sentences), self.texts
-        texts = None if texts is None else texts[sentences]
-        return replace(self, words=words, values=self.values[rows], texts=texts, rows=None)
+        words, values = self.words.take(sentences), self.values[rows]
+        texts, items = (None if ids is None else ids[sentences] for ids in (self.texts, self.items))
+        return replace(self, words=words, values=values, texts=texts, rows=None, items=items)
 
     def credit(self) -> dict[str, Any]:
         """This data's entry in a manifest."""
@@ -90,8 +95,8 @@ def read_recorded(
     reliability = {m: r for m, r in prepared.reliability.items() if m in units} if prepared else {}
     name = listed([_name(source) for source in listed_sources(sources)], 3)
     matrix = np.column_stack(list(values.values()))
-    texts = _texts(rows)
-    return GazeTable(name, rows.words, matrix, units, corpus, texts, reliability, rows)
+    texts, items = _texts(rows), _items(rows)
+    return GazeTable(name, rows.words, matrix, units, corpus, texts, reliability, rows, items)
 
 
 def measure_columns(roles: Roles, wanted: Sequence[str], required: bool = False) -> dict[str, str]:
@@ -154,6 +159,25 @@ def _texts(rows: WordRows) -> Ints | None:
         return None
     texts = key_hashes(rows.heads, [*names, *roles.groups.values()])
     return np.unique(texts, return_inverse=True)[1]
+
+
+def _items(rows: WordRows) -> Ints | None:
+    """None unless a text comes in several conditions. Of long texts, each sentence is an item."""
+    roles, heads = rows.roles, rows.heads
+    conditions = [name for name in roles.groups.values() if name not in roles.by_word]
+    if not (conditions and roles.text_ids):
+        return None
+    items = grouped(key_hashes(heads, roles.text_ids))
+    versions = grouped(items, key_hashes(heads, conditions))
+    if versions.max() == items.max():
+        return None
+    if items.max() + 1 >= _FEWEST_ITEMS:
+        return items
+    places = np.empty_like(items)
+    for version in range(versions.max() + 1):
+        own = np.flatnonzero(versions == version)
+        places[own] = np.arange(len(own))
+    return grouped(items, places)
 
 
 def _numeric_columns(rows: WordRows) -> dict[str, str]:

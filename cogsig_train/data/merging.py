@@ -13,7 +13,7 @@ from cogsig_infer.metrics import pearson
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Doubles, Floats
+from cogsig_kernels.jit import Doubles, Floats, Ints
 from cogsig_kernels.neighbourhood import POSITION, SCREEN
 
 SHARED_FEATURES = list(range(FEATURES.index(SCREEN[0])))
@@ -114,9 +114,16 @@ def pool(every: Sequence[GazeTable], language: str) -> Pooled:
         Words.join([corpus.words for corpus in corpora]),
         np.concatenate(values),
         units,
+        items=_items_apart(corpora),
         weights=weights / weights.mean(),
         corpora=every,
     )
+
+
+def _items_apart(corpora: Sequence[GazeTable]) -> Ints:
+    """Each sentence's item, numbered so that no two corpora share one."""
+    items = [np.arange(c.words.sentence_count) if c.items is None else c.items for c in corpora]
+    return np.concatenate([own * len(corpora) + at for at, own in enumerate(items)])
 
 
 def _check_natural(units: dict[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Split sentences so that no wording is on both sides."""
+"""Split sentences so that no wording, and no item of an experiment, is on both sides."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.recordings.gaze_table import GazeTable
-from cogsig_infer.words import Words
 from cogsig_kernels.jit import Flags, Hashes, Ints
 
 FEWEST_SENTENCES = 10
@@ -33,9 +32,23 @@ def grouped_folds(
     return (places % folds)[group_of]
 
 
-def folds_by_wording(words: Words, folds: int, seed: int) -> Ints:
-    """Each sentence's fold. Copies of a sentence, such as several readers', share one."""
-    return grouped_folds(words.sentence_hashes(), folds, seed)
+def sentence_groups(data: GazeTable) -> Ints:
+    """A number for each sentence, which its copies and the other conditions of its item share."""
+    from scipy.sparse import coo_array  # The bare install imports this module too.
+    from scipy.sparse.csgraph import connected_components
+
+    wordings = np.unique(data.words.sentence_hashes(), return_inverse=True)[1]
+    if data.items is None:
+        return wordings
+    # Two items with a sentence in common are one group, so links are followed to their end.
+    items = wordings.max() + 1 + data.items
+    links = coo_array((np.ones(len(items)), (wordings, items)), (items.max() + 1,) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][wordings], np.int64)
+
+
+def sentence_folds(data: GazeTable, folds: int, seed: int) -> Ints:
+    """Each sentence's fold. Those of one of the `sentence_groups` share it."""
+    return grouped_folds(sentence_groups(data), folds, seed)
 
 
 def held_out(data: GazeTable, seed: int) -> tuple[Flags, str]:
@@ -54,13 +67,18 @@ def held_out(data: GazeTable, seed: int) -> tuple[Flags, str]:
             )
     if data.corpus and (first := data.corpus.dev_from):
         return np.arange(len(hashes)) >= first, f"the dev split (sentences {first} on)"
-    return folds_by_wording(data.words, 5, seed) == 0, "a fifth of the sentences, held out"
+    scored = sentence_folds(data, 5, seed) == 0
+    if scored.all():
+        raise CogsigError(
+            f"{data.name} has only versions of one item, so nothing new is left to score on."
+        )
+    return scored, f"a fifth of the {'sentences' if data.items is None else 'items'}, held out"
 
 
 def validation_split(data: GazeTable, measure: int, seed: int) -> tuple[Ints, Ints]:
-    """The rows to learn a measure from, and those to validate on. No wording is in both."""
+    """The rows to learn a measure from, and those to validate on. No group is in both."""
     known = np.flatnonzero(~np.isnan(data.values[:, measure]))
-    folds = folds_by_wording(data.words, _VALIDATION_FOLDS, seed)
+    folds = sentence_folds(data, _VALIDATION_FOLDS, seed)
     folds = folds[data.words.sentence_of_word[known]]
     aside = folds == folds.min()
     if aside.all():
@@ -72,9 +90,11 @@ def validation_split(data: GazeTable, measure: int, seed: int) -> tuple[Ints, In
 
 
 def without(data: GazeTable, held: Sequence[GazeTable]) -> GazeTable:
-    """`data`, less every sentence whose wording is held out of any corpus."""
+    """`data`, less every sentence whose wording is held out of any corpus, and its conditions."""
     hashes = np.concatenate([part.words.sentence_hashes() for part in held])
-    left = data.take(np.flatnonzero(~np.isin(data.words.sentence_hashes(), hashes)))
+    groups = sentence_groups(data)
+    gone = groups[np.isin(data.words.sentence_hashes(), hashes)]
+    left = data.take(np.flatnonzero(~np.isin(groups, gone)))
     for measure, values in zip(left.measures, left.values.T, strict=True):
         if np.isnan(values).all():
             raise CogsigError(
