@@ -73,6 +73,8 @@ class _Scores(TypedDict):
     split: str
     words: int
     measures: dict[str, dict[str, float | None]]
+    baselines: NotRequired[dict[str, dict[str, dict[str, float | None]]]]
+    """By each baseline's name, the same as `measures`."""
     others: NotRequired[list["_Scores"]]
 
 

@@ -45,6 +45,8 @@ class RecipeSettings:
     """How to read the files that a recipe's options name. `train` sets it."""
     checkpoints: Path | None = None
     """Where to keep finished parts, so that an interrupted run resumes. `train` sets it."""
+    base: str | Path | None = None
+    """A model that a recipe may build on. `train` sets it, unless it would flatter the scores."""
 
     def __post_init__(self) -> None:
         check_choice("loss", self.loss, get_args(Loss))
@@ -63,3 +65,5 @@ class BundleParts:
     """Data and pretrained models that it drew on, besides the training data."""
     borrowed: Sequence[GazeTable] = ()
     """Corpora that it learnt from, besides the training data."""
+    base: str | Path | None = None
+    """The model that it built on, whose training sentences then count as its own."""

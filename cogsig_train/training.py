@@ -8,19 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from cogsig_infer.bundle import SENTENCES, Bundle, Manifest, array_bytes, check_target, write_bundle
+from cogsig_infer.bundle import (
+    SENTENCES,
+    Bundle,
+    Manifest,
+    array_bytes,
+    check_target,
+    open_bundle,
+    write_bundle,
+)
 from cogsig_infer.devices import Device
 from cogsig_infer.errors import needs_training_extra
 from cogsig_infer.inputs.options import ReadOptions, split_reading
 from cogsig_infer.measures import UNKNOWN
-from cogsig_infer.metrics import agreement
+from cogsig_infer.metrics import Numbers, agreement
 from cogsig_infer.notes import Notes, OnNote
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.tables import Source
 from cogsig_infer.text.languages import AUTO
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Floats
+from cogsig_kernels.jit import Flags, Floats
+from cogsig_models import DEFAULT
 from cogsig_train.checkpoints import checkpoint_folder, discard
 from cogsig_train.data.loading import (
     as_one,
@@ -31,8 +40,10 @@ from cogsig_train.data.loading import (
 )
 from cogsig_train.data.merging import Pooled, corpora_of, in_natural_units, language_of
 from cogsig_train.data.splits import held_out, without
+from cogsig_train.learners.base_model import BASE_SHARES, known_to, would_flatter
+from cogsig_train.learners.baselines import baselines
 from cogsig_train.recipes import Recipe, choose_recipe
-from cogsig_train.settings import BundleParts
+from cogsig_train.settings import BundleParts, RecipeSettings
 
 DEFAULT_DATA = "cmcl2021"
 
@@ -63,7 +74,7 @@ def train(
             and `columns`, which hold for those of `text` and `borrow` too.
 
     Returns:
-        The bundle. Its manifest has the held-out scores.
+        The bundle. Its manifest has the held-out scores, and those of two baselines.
     """
     for_reading, options = split_reading(options)
     own = choose_recipe(recipe, **options).options  # A mistake shows before any data is read.
@@ -79,7 +90,6 @@ def train(
     settings = replace(
         chosen.settings, checkpoints=checkpoints, reading=replace(reading, notes=Notes())
     )
-    chosen = replace(chosen, settings=settings)
     given = options.get("language") not in (None, AUTO)
     check_languages(corpora, measures, settings.language, given)
 
@@ -87,40 +97,75 @@ def train(
     unseen = [
         c.take(np.flatnonzero(scored)) for c, (scored, _) in zip(corpora, splits, strict=True)
     ]
-    seen = as_one([without(corpus, unseen) for corpus in corpora], settings.language)
+    learnt = [without(corpus, unseen) for corpus in corpora]
+    seen = as_one(learnt, settings.language)
+    if known := would_flatter(DEFAULT, corpora, [held for held, _ in splits]):
+        on_note(f"{DEFAULT} has learnt sentences of {known}, so it is not built on or compared.")
+    settings = replace(settings, base=None if known else DEFAULT)
+    chosen = replace(chosen, settings=settings)
     if borrow:  # A recipe sees only the training sentences, and cannot check the others.
         for part in unseen:
             borrowed_corpora(part, borrow, replace(settings, reading=reading))
     fitted = chosen.fit(seen)
     settings.reading.notes.deliver(on_note)
-    unseen_words = [part.words.in_language(language_of(part, settings.language)) for part in unseen]
-    predicted = predict_with(fitted, seen, chosen, Words.join(unseen_words))
-    parts = np.split(predicted, np.cumsum([len(part.words) for part in unseen])[:-1])
+    scored = [_new_to_base(c, *split, settings) for c, split in zip(corpora, splits, strict=True)]
+    words = [part.words.in_language(language_of(part, settings.language)) for part, _ in scored]
+    predicted = predict_with(fitted, seen, chosen, Words.join(words))
+    parts = np.split(predicted, np.cumsum([*map(len, words)])[:-1])
     scores = [
-        {"corpus": part.name, "split": split, "words": len(values), **_scores(part, values, seen)}
-        for part, values, (_, split) in zip(unseen, parts, splits, strict=True)
+        {"corpus": part.name, "split": split, **_scores(part, values, own, seen, settings)}
+        for (part, split), values, own in zip(scored, parts, learnt, strict=True)
     ]
     if refit:
         seen = as_one(corpora, settings.language)
         fitted = chosen.fit(seen)
+    if isinstance(shares := fitted.settings.get(BASE_SHARES), dict):
+        helped = ", ".join(measure for measure, share in shares.items() if share)
+        on_note(f"Built on {DEFAULT}, which helped in cross-validation, for {helped}.")
     bundle = _write(output, fitted, seen, chosen, {**scores[0], "others": scores[1:]}, on_note)
     discard(checkpoints)
     return bundle
 
 
-def _scores(recorded: GazeTable, predicted: Floats, learnt: GazeTable) -> dict[str, object]:
-    """Where a corpus's scale cannot be turned into the model's, there are only correlations."""
-    pooled = isinstance(learnt, Pooled)
-    recorded = in_natural_units(recorded) if pooled else recorded
+def _new_to_base(
+    corpus: GazeTable, held: Flags, split: str, settings: RecipeSettings
+) -> tuple[GazeTable, str]:
+    """The held-out sentences that the base has not learnt either, and that split in words."""
+    known = held & known_to(settings.base, corpus)
+    less = f", less {known.sum()} that {settings.base} has learnt" if known.any() else ""
+    return corpus.take(np.flatnonzero(held & ~known)), split + less
+
+
+def _scores(
+    recorded: GazeTable,
+    predicted: Floats,
+    own: GazeTable,
+    learnt: GazeTable,
+    settings: RecipeSettings,
+) -> dict[str, object]:
+    """`own` is the training part of `recorded`'s corpus, and `learnt` all that the model was given.
+
+    Where a corpus's scale cannot be turned into the model's, there are only correlations.
+    """
+    if pooled := isinstance(learnt, Pooled):
+        recorded, own = in_natural_units(recorded), in_natural_units(own)
     shared = [name for name in recorded.measures if name in learnt.units]
     theirs, ours = ([data.measures.index(name) for name in shared] for data in (recorded, learnt))
-    scores = agreement(recorded.values[:, theirs], predicted[:, ours], shared)
-    for name in shared:
-        if pooled and (
-            recorded.units[name] == UNKNOWN or recorded.units[name] != learnt.units[name]
-        ):
-            scores[name]["mae"] = np.nan
-    return {"measures": scores}
+
+    def score(values: Numbers) -> dict[str, dict[str, float]]:
+        scores = agreement(recorded.values[:, theirs], values, shared)
+        for name in shared if pooled else ():
+            if recorded.units[name] == UNKNOWN or recorded.units[name] != learnt.units[name]:
+                scores[name]["mae"] = np.nan
+        return scores
+
+    in_language = replace(settings, language=language_of(own, settings.language))
+    rivals = baselines(own, recorded.words, in_language)
+    return {
+        "words": len(predicted),
+        "measures": score(predicted[:, ours]),
+        "baselines": {name: score(values[:, theirs]) for name, values in rivals.items()},
+    }
 
 
 def predict_with(fitted: BundleParts, data: GazeTable, recipe: Recipe, words: Words) -> Floats:
@@ -154,5 +199,6 @@ def _write(
         loss=recipe.settings.loss,
     )
     learnt = Words.join([corpus.words for corpus in (*corpora_of(data), *fitted.borrowed)])
-    sentences = array_bytes(np.unique(learnt.sentence_hashes()))
+    inherited = [open_bundle(fitted.base).array(SENTENCES)] if fitted.base else []
+    sentences = array_bytes(np.unique(np.concatenate([learnt.sentence_hashes(), *inherited])))
     return write_bundle(folder, manifest, {**fitted.files, SENTENCES: sentences}, on_note)

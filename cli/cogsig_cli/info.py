@@ -41,18 +41,28 @@ def _print_model(name: str, about: dict[str, Any]) -> None:
 
 
 def print_scores(units: dict[str, str], scores: dict[str, Any]) -> None:
-    """A gaze model's held-out scores for each measure; any other scores as they stand."""
+    """A gaze model's held-out scores beside its baselines'; any other scores as they stand."""
     if "measures" not in scores:
         print_table(["measure", "unit"], list(units.items()))
         print_table(["held-out score", ""], list(scores.items()))
         return
     for part in [scores, *scores.get("others", [])]:
-        rows = [
-            [measure, units.get(measure), *(found.get(m) for m in ("mae", "pearson", "spearman"))]
-            for measure, found in part["measures"].items()
-        ]
-        if len(rows) > 1 and set(units.values()) == {"cmcl"}:  # One scale, so a mean has a meaning.
-            columns = list(zip(*rows, strict=True))[2:]
-            rows.append(["mean", "", *(None if None in c else sum(c) / len(c) for c in columns)])
+        systems = {"this model": part["measures"], **part.get("baselines", {})}
+        tables = [_rows(units, name, found) for name, found in systems.items()]
+        rows = [row for of_measure in zip(*tables, strict=False) for row in of_measure]
         print(printable(f"Scores on {part['corpus']}, {part['split']}, {part['words']:,} words:"))
-        print_table(["measure", "unit", "MAE", "Pearson", "Spearman"], rows)
+        print_table(["measure", "unit", "predicted by", "MAE", "Pearson", "Spearman"], rows)
+
+
+def _rows(units: dict[str, str], system: str, scores: dict[str, Any]) -> list[list[Any]]:
+    """A row for each measure and, if they share a scale, one for their mean."""
+    rows = [
+        [measure, units.get(measure), system, *map(found.get, ("mae", "pearson", "spearman"))]
+        for measure, found in scores.items()
+    ]
+    if len(rows) > 1 and set(units.values()) == {"cmcl"}:
+        columns = list(zip(*rows, strict=True))[3:]
+        rows.append(
+            ["mean", "", system, *(None if None in c else sum(c) / len(c) for c in columns)]
+        )
+    return rows

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import wordfreq
 
-from cogsig_infer.arrays import from_list
+from cogsig_infer.arrays import from_list, to_list
 from cogsig_infer.corpora import CORPORA, corpus_file
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.batches import Request
@@ -16,6 +17,7 @@ from cogsig_infer.inputs.grouping import input_batches
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.sources import open_source
 from cogsig_infer.text.language_detection import LanguageDetector
+from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.text.splitting import split_texts
 from cogsig_infer.words import Words, offsets_of
 from cogsig_train.settings import Credit
@@ -28,6 +30,10 @@ _ODD_WORDS = 2000
 """How many strings of random characters are made up, to stand for URLs, numbers and the like."""
 _ODD_SHARES = (0.0, 0.05, 0.9), (0.85, 0.13, 0.02)
 """The shares of odd words that a sentence may have, and how often each is drawn."""
+_LISTED_WORDS = 50_000
+_EVENNESS = 0.9
+"""Words are drawn by their frequency to this power, so that rare ones come up a little more."""
+_PLAIN_WORD = re.compile(r"(\W*)([^\W\d])[^\W\d]*(\W*)")
 _ALPHABETS = (
     string.ascii_lowercase,
     string.ascii_uppercase,
@@ -77,6 +83,30 @@ def wikitext_paragraphs() -> list[str]:
     text = re.sub(r'" ([^"\n]*?) "', r'"\1"', text)
     text = re.sub(r" (?=[,.;:!?%)\]]|'s )|(?<=[(\[$]) ", "", text)
     return [line.strip() for line in text.splitlines() if line.strip(" ")[:1] not in ("", "=")]
+
+
+def reworded(source: Words, words: int, language: str, random: np.random.Generator) -> Words:
+    """About `words` words: the source's sentences, with other words of the language put in.
+
+    Capitals and punctuation stay. The result is nonsense, but has the words that a few sentences
+    lack.
+    """
+    copies = source.take(
+        random.integers(source.sentence_count, size=round(words / source.lengths.mean()) + 1)
+    )
+    if language == UNLISTED:
+        return copies
+    listed = wordfreq.top_n_list(language, _LISTED_WORDS)
+    chances = np.array([*map(wordfreq.get_frequency_dict(language).get, listed)]) ** _EVENNESS
+    drawn = random.choice(len(listed), len(copies), p=chances / chances.sum())
+
+    def replaced(old: str, new: str) -> str:
+        if not (parts := _PLAIN_WORD.fullmatch(old)):
+            return old
+        return parts[1] + (new.capitalize() if parts[2].isupper() else new) + parts[3]
+
+    text = [replaced(old, listed[at]) for old, at in zip(to_list(copies.text), drawn, strict=True)]
+    return Words(from_list(text), copies.offsets)
 
 
 def spliced(source: Words, words: int, random: np.random.Generator) -> Words:

@@ -1,6 +1,6 @@
 """The student: two small networks that learn a teacher's labels, and their ONNX graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,12 +105,19 @@ class StudentNetwork(nn.Module):
 
 
 def teach(
-    lessons: Sequence[TeacherLabels], vectors: Floats, screen: bool, settings: RecipeSettings
+    lessons: Sequence[TeacherLabels],
+    vectors: Floats,
+    screen: bool,
+    settings: RecipeSettings,
+    start: Callable[[StudentNetwork], None] | None = None,
 ) -> StudentNetwork:
+    """`start` sets the new student's first weights, in place of random ones."""
     device = torch_device(settings.device)
     # Layers this small gain nothing from a second thread, and one makes every machine agree.
     with repeatable(settings.seed, threads=1):
         student = StudentNetwork(lessons, vectors, screen).to(device)
+        if start:
+            start(student)
         steps = min(_MOST_STEPS, max(_PASSES * len(student.labels) // (_RUNS * _RUN_WORDS), 100))
         batches = iter(_first_rows(lessons, steps, settings.seed).to(device))
 

@@ -1,10 +1,13 @@
 """`fast`: trees on cheap features, distilled into a small network, the student.
 
+Where cross-validation shows that it helps, the trees are mixed with the adapted base model, and the
+student starts from that model's weights.
 `distilled` teaches the same student from other teachers, and so shares `student_bundle`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +17,7 @@ from cogsig_infer.prediction.student import STUDENT
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_infer.text.lexicons import CREDIT, shipped_lexicon
 from cogsig_infer.words import Words
-from cogsig_kernels.jit import Floats
+from cogsig_kernels.jit import Flags, Floats
 from cogsig_train.data.merging import (
     Pooled,
     features_of,
@@ -22,18 +25,20 @@ from cogsig_train.data.merging import (
     usable_features,
     word_weights,
 )
-from cogsig_train.data.unlabelled import read_text, spliced, text_credits
+from cogsig_train.data.unlabelled import read_text, reworded, spliced, text_credits
+from cogsig_train.learners.adapting import Adapted, Teacher, adapt
+from cogsig_train.learners.base_model import BASE_SHARES, base_credits
 from cogsig_train.learners.other_languages import shared_student
 from cogsig_train.learners.student import TeacherLabels, student_graphs, teach
 from cogsig_train.learners.trees import Forest, fit_trees, predict_trees
 from cogsig_train.learners.vectors import WordVectors, standardised, word_vectors
+from cogsig_train.learners.warm_start import WarmStart
 from cogsig_train.settings import BundleParts, Credit, RecipeSettings
 
 MULTILINGUAL = True
 _MOST_TEXT = 500_000
 """The most words of `--text` that are read."""
 
-Teacher = Callable[[Words], Floats]
 Lesson = tuple[Teacher, Words, float]
 """Who labels which words, and their share of what the student sees."""
 
@@ -51,19 +56,51 @@ class Options:
 
 def fit(data: GazeTable, settings: RecipeSettings, options: Options) -> BundleParts:
     more = read_text(options.text, _MOST_TEXT, settings.reading)
+    credits = text_credits(options.text)
+    if settings.base and (adapted := adapt(data, settings, partial(cheap_trees, data, settings))):
+        return _built_on_base(adapted, data, more, settings, credits)
     teacher = cheap_trees(data, settings)
-    lessons = [(teacher, spliced_text(data, more, settings), 0.95), (teacher, data.words, 0.05)]
-    if more:
-        lessons.append((teacher, Words.join(more), 0.3))
+    lessons = _lessons(teacher, [spliced_text(data, more, settings)], data, more)
     vectors = word_vectors(Words.join([data.words, *more]), None, settings.language)
-    return student_bundle(lessons, vectors, data, settings, text_credits(options.text))
+    return student_bundle(lessons, vectors, data, settings, credits)
 
 
-def cheap_trees(data: GazeTable, settings: RecipeSettings) -> Teacher:
+def _built_on_base(
+    teacher: Adapted,
+    data: GazeTable,
+    more: Sequence[Words],
+    settings: RecipeSettings,
+    credits: Sequence[Credit],
+) -> BundleParts:
+    # This teacher knows words that the training sentences lack, so the student should meet them.
+    own = spliced_text(data, more, settings, share=0.5)
+    other = reworded(data.words, len(own), settings.language, np.random.default_rng(settings.seed))
+    lessons = _lessons(teacher, [own, other], data, more)
+    commonest = word_vectors(Words.join([data.words, *more, other]), None, settings.language)
+    start = WarmStart.of(settings, commonest.vocabulary)
+    credits = [*base_credits(settings), *credits]
+    parts = student_bundle(lessons, start.vectors, data, settings, credits, start)
+    shares = dict(zip(data.measures, teacher.shares.round(3).tolist(), strict=True))
+    return replace(parts, settings=parts.settings | {BASE_SHARES: shares}, base=settings.base)
+
+
+def _lessons(
+    teacher: Teacher, made_up: Sequence[Words], data: GazeTable, more: Sequence[Words]
+) -> list[Lesson]:
+    lessons = [(teacher, words, 0.95 / len(made_up)) for words in made_up]
+    lessons.append((teacher, data.words, 0.05))
+    return [*lessons, (teacher, Words.join(more), 0.3)] if more else lessons
+
+
+def cheap_trees(data: GazeTable, settings: RecipeSettings, rows: Flags | None = None) -> Teacher:
+    """Fitted to the words that `rows` flags; by default to all."""
+
     def features(words: Words) -> Floats:
         return features_of(words, settings.language)[:, usable_features(data)]
 
-    trees = fit_trees(features(data.words), data.values, word_weights(data), settings, Forest())
+    own = slice(None) if rows is None else rows
+    table = features(data.words)[own], data.values[own], word_weights(data)[own]
+    trees = fit_trees(*table, settings, Forest())
     return lambda words: predict_trees(trees, features(words), settings)
 
 
@@ -86,6 +123,7 @@ def student_bundle(
     data: GazeTable,
     settings: RecipeSettings,
     credits: Sequence[Credit],
+    start: WarmStart | None = None,
 ) -> BundleParts:
     """With corpora in other languages, a second student predicts every language but the first."""
     lexicon, labelled = shipped_lexicon(settings.language), []
@@ -93,7 +131,8 @@ def student_bundle(
         spelt = spell(words.text, lexicon)
         ranks = vectors.vocabulary.ranks(spelt.keys)[spelt.of_word]
         labelled.append(TeacherLabels(words, spelt, ranks, teacher(words), share))
-    student = teach(labelled, standardised(vectors.table), not isinstance(data, Pooled), settings)
+    screen = not isinstance(data, Pooled)
+    student = teach(labelled, standardised(vectors.table), screen, settings, start)
     files = student_graphs(student, vectors.table, labelled[0], data) | vectors.vocabulary.files()
     parts = BundleParts(files, [STUDENT], credits=[CREDIT, *credits])
     if not (isinstance(data, Pooled) and in_other_languages(data, settings.language)):
