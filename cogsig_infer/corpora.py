@@ -22,8 +22,9 @@ class Corpus:
     language: str = "en"
     units: dict[str, str] = field(default_factory=dict)
     """The measures that it gives as means over readers, each with its unit."""
-    layout: Literal["words", "meco", "copco", "hindi"] = "words"
-    """A word table, or else which function of `inputs.known_corpora` reads it."""
+    layout: Literal["words", "meco", "copco", "hindi", "fixations"] = "words"
+    """A word table, or else which function of `inputs.known_corpora` reads it. Fixations are read
+    by `inputs.fixation_corpora`, and bring their own words."""
     rescaled: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The factor and the offset that take a published measure back to its unit."""
     loss: str = "squared"
@@ -47,6 +48,15 @@ _TORONTO = "SPOClab-ca/cmcl-shared-task/19d7af001ab3eab8aa4af02e5a4d11fa204bbedd
 _WILCOX = "wilcoxeg/xlang-processing/73a2cd845ccc69f5706953b02b3f94ff6fcdb139"
 _RYCOLAB = "rycolab/context-reading-time"
 _COPCO = "norahollenstein/copco-processing/c70649617c93ddffd24caa1dc123d890ee7e4d75"
+_EYETTENTION = (
+    "iuliia-mozhina/eyettention-v2.0/1f0a42f79870f380b0f4eda86c51326b5b8cd092"
+    "/Data/zuco/task2/Matlab_files"
+)
+_HINDI_WORDS = {
+    "hindi_full.rda": "vasishth/lingpsych/92060c6a6abe4dfe4f13a8b7ad8ea23c2ec17743"
+    "/data/df_hindi_full.rda"
+}
+_HINDI = "Husain, Vasishth and Srinivasan 2015 (Potsdam-Allahabad Hindi corpus)"
 _WORD_LISTS = "lpmi-13/machine_readable_wordlists/972b751ef6bcc9bd71d0fbc4146174fc8bdfd49c"
 
 _MECO_LANGUAGES = ("en", "de", "el", "es", "fi", "he", "it", "ko", "nl", "ru", "tr")
@@ -126,16 +136,45 @@ CORPORA = {
         layout="copco",
     ),
     "hindi": Corpus(
-        files={
-            "hindi_full.rda": "vasishth/lingpsych/92060c6a6abe4dfe4f13a8b7ad8ea23c2ec17743"
-            "/data/df_hindi_full.rda"
-        },
+        files=_HINDI_WORDS,
         licence="MIT",
-        citation="Husain, Vasishth and Srinivasan 2015 (Potsdam-Allahabad Hindi corpus)",
+        citation=_HINDI,
         language="hi",
         units=_natural("GD", "GPT", "TRT", "fixProp") | {"FFD_firstpass": MILLISECONDS},
         layout="hindi",
         one_sentence_a_screen=True,
+    ),
+    "zuco1-fixations": Corpus(
+        files={
+            "fixations/zuco1_fixations.tsv": f"{_EYETTENTION}/scanpath.csv",
+            "fixations/zuco1_words.tsv": f"{_EYETTENTION}/Word_Infor.csv",
+        },
+        licence="CC BY 4.0",
+        citation="Hollenstein et al. 2018 (ZuCo 1.0)",
+        layout="fixations",
+    ),
+    "copco-fixations": Corpus(
+        files={"fixations/copco_words.csv": f"{_COPCO}/word2char_IA_mapping.csv"}
+        | {
+            f"fixations/copco/P{n:02}.txt": f"{_COPCO}/FixationReports/FIX_report_P{n:02}.txt"
+            for n in _COPCO_READERS
+        },
+        licence="CC BY 4.0",
+        citation="Hollenstein et al. 2022 (CopCo)",
+        language="da",
+        layout="fixations",
+    ),
+    "hindi-fixations": Corpus(
+        files={
+            "fixations/hindi.RData": "vasishth/HusainEtAlJEMR2015"
+            "/28448d9a8e8508ffefdbb387df17a5a75877470e"
+            "/PotsdamAllahabadHindiCorpus/data/H_allsubjects-fix-charinfo-scdlen.RData",
+            **_HINDI_WORDS,
+        },
+        licence="MIT",
+        citation=_HINDI,
+        language="hi",
+        layout="fixations",
     ),
     "meco-l2": Corpus(
         files={"meco_l2_popeye.csv": f"{_WILCOX}/data/rt_data_l2/tr.csv"},

@@ -44,7 +44,11 @@ _ZUCO_COLUMNS = ("word", *_ZUCO_GAZE, *CONTEXT, *BANDS, "ner")
 
 def open_corpus(name: str) -> Table | PlainText:
     """A known corpus by its name. It is downloaded if need be."""
-    corpus, files = CORPORA[name], corpus_files(name)
+    if (corpus := CORPORA[name]).layout == "fixations":
+        from cogsig_infer.inputs.fixation_corpora import fixations_and_words  # It loads pandas.
+
+        return fixations_and_words(name)[0]
+    files = corpus_files(name)
     readers = {"meco": _meco_means, "copco": _copco_means, "hindi": _hindi_means}
     if corpus.layout in readers:
         return _means_table(name, readers[corpus.layout](files))

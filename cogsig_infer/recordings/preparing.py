@@ -193,6 +193,10 @@ def _read(opened: Input, reader: str, stimuli: Stimuli | None, options: PrepareO
     if opened.corpus and not opened.holds_recordings:
         raise CogsigError(f"{opened.source} holds no single readers' values.")
     opened = replace(opened, content=replace(opened.roles, single_readers=True, may_repeat=False))
+    if opened.corpus and opened.roles.duration:
+        from cogsig_infer.inputs.fixation_corpora import fixations_and_words  # It loads pandas.
+
+        stimuli = Stimuli(fixations_and_words(opened.source)[1], opened.options)
     if opened.roles.duration:
         return read_fixation_report(opened, reader, stimuli, options)
     _refuse_fixations_options(opened.source, options)
