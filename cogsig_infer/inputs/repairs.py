@@ -152,6 +152,8 @@ def _cuts_sentences(chunk: Chunk, without: Roles, name: str) -> bool:
     without, groups = replace(without, may_repeat=False), without.groups.values()
     try:
         chunk = _sample(chunk, without)
+        if without.duration:  # Trials often begin or end off the text, which shows nothing.
+            chunk = chunk.filter(~np.isnan(chunk.numbers_or_nan(without.require("word_id"))))
         arrangement = check(chunk, without)
     except Fault:
         return False
@@ -169,7 +171,7 @@ def _cuts_sentences(chunk: Chunk, without: Roles, name: str) -> bool:
         places = ids.grouped(ids.key_hashes(chunk, without.key), numbers)
         if name in groups and ids.distinct_rows(places, cells.codes) > ids.distinct_rows(places):
             return False  # It is no property of the fixated word, so it divides the trial.
-        return bool(np.mean(~(numbers[rows] <= numbers[rows - 1] / 2)) > 0.5 and without.trial_key)
+        return bool(np.mean(numbers[rows] > numbers[rows - 1] / 2) > 0.5 and without.trial_key)
     words = chunk.strings(without.require("word"))
     goes_on = doubts.in_mid_sentence(words, rows)
     if without.place:
