@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from cogsig_infer.recordings import prepare
     from cogsig_infer.showing import show_file
     from cogsig_infer.showing import showing as show
+    from cogsig_infer.simulation.simulator import Simulator
 
 _LOADED_ON_USE = {
     "Bridge": "bridge.model",
+    "Simulator": "simulation.simulator",
     "describe_layout": "layouts",
     "evaluate": "evaluation",
     "prepare": "recordings",
@@ -36,6 +38,7 @@ __all__ = [
     "Bridge",
     "CogsigError",
     "Predictor",
+    "Simulator",
     "describe_layout",
     "evaluate",
     "predict_files",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 
 
 class CogsigError(ValueError):
@@ -25,6 +26,11 @@ class BadTexts(CogsigError):
 
 class EmptyInput(CogsigError):
     """A file without rows, or even columns."""
+
+
+def check_range(option: str, value: object, lowest: int, highest: int) -> None:
+    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
+        raise CogsigError(f"--{option} must be from {lowest} to {highest:,}, not {value!r}.")
 
 
 def half_a_character(error: UnicodeEncodeError) -> str:

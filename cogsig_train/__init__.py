@@ -12,19 +12,21 @@ if TYPE_CHECKING:
     from cogsig_train.bridging.study import open_study, run_study
     from cogsig_train.bridging.training import train_bridge
     from cogsig_train.comparison import compare_features
+    from cogsig_train.scanpaths.training import train_scanpaths
 
 _LOADED_ON_USE = {
     "compare_features": "comparison",
     "open_study": "bridging.study",
     "run_study": "bridging.study",
     "train_bridge": "bridging.training",
+    "train_scanpaths": "scanpaths.training",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with needs_training_extra("Training" if name == "compare_features" else "Bridging"):
+    with needs_training_extra("Bridging" if "bridging" in _LOADED_ON_USE[name] else "Training"):
         return getattr(import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
 
 
@@ -36,4 +38,5 @@ __all__ = [
     "run_study",
     "train",
     "train_bridge",
+    "train_scanpaths",
 ]

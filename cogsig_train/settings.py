@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from pathlib import Path
 from typing import get_args
 
 from cogsig_infer.bundle import Loss
 from cogsig_infer.devices import Device
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, check_range
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.recordings.gaze_table import GazeTable
@@ -18,11 +17,6 @@ NONE = "none"
 """Turns off an option that is on by default."""
 Credit = Mapping[str, str | int]
 """A manifest's entry for a corpus or a pretrained model: its name, size, licence and citation."""
-
-
-def check_range(option: str, value: object, lowest: int, highest: int) -> None:
-    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
-        raise CogsigError(f"--{option} must be from {lowest} to {highest:,}, not {value!r}.")
 
 
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:

@@ -1,28 +1,37 @@
-"""Rebuild bundled models: python scripts/rebuild_models.py general cmcl
+"""Rebuild bundled models: python scripts/rebuild_models.py general cmcl scanpaths
 
 It needs the `train` extra, and rewrites the tests' reference predictions. Afterwards, put the new
-scores on each model's card.
+scores on each model's card. `scanpaths` holds a copy of `general`, so rebuild it after that.
 """
 
 import argparse
 import json
 import unicodedata
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from cogsig_infer import Predictor
+import numpy as np
+import pandas as pd
+from wordfreq import get_frequency_dict
+
+from cogsig_infer import Predictor, Simulator
 from cogsig_infer.bundle import write_bundle
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.measures import CMCL_MEASURES
 from cogsig_infer.prediction.scorers import USUAL_MEASURES
+from cogsig_infer.simulation.model import SCANPATHS
+from cogsig_infer.text.languages import LANGUAGES, UNLISTED
 from cogsig_infer.text.lexicons import LEXICON
 from cogsig_models import BUNDLED
-from cogsig_train import train
+from cogsig_train import train, train_scanpaths
 
 ENGLISH = ("meco-en", "cmcl2021", "provo")
 """In the order in which they lend a measure their scale."""
 OTHERS = tuple(name for name, one in CORPORA.items() if one.units and one.language != "en")
 DATA = {"general": [*ENGLISH, *OTHERS], "cmcl": ["cmcl2021"]}
+FIXATIONS = [name for name, one in CORPORA.items() if one.layout == "fixations"]
 OPTIONS = {"recipe": "distilled", "text": ["wikitext2"], "device": "cpu"}
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 
@@ -34,6 +43,38 @@ def rebuild(name, threads):
     files = {file: bundle.read(file) for file in bundle.manifest.files if file != LEXICON}
     settings = bundle.manifest.settings | {USUAL_MEASURES: list(CMCL_MEASURES)}
     write_bundle(folder, replace(bundle.manifest, settings=settings), files)
+
+
+def random_sentences(folder, seed=0):
+    """A file for each language, of words drawn by their frequency.
+
+    Most languages have no declared corpus. These show the network what their words are like.
+    """
+    random, rows = np.random.default_rng(seed), []
+    for code in sorted(LANGUAGES.keys() - {UNLISTED}):
+        words, counts = zip(*islice(get_frequency_dict(code).items(), 30_000), strict=True)
+        for length in np.exp(random.uniform(0.5, 3.7, 80)).astype(int):
+            drawn = random.choice(len(words), length, p=np.divide(counts, sum(counts)))
+            rows.append((code, " ".join(words[at] for at in drawn) + "."))
+    path = Path(folder, "wordfreq.csv")
+    pd.DataFrame(rows, columns=["code", "text"]).to_csv(path, index=False)
+    return path
+
+
+def rebuild_scanpaths(threads):
+    with TemporaryDirectory() as scratch:
+        text = ["wikitext2", "meco-en", *OTHERS, random_sentences(scratch)]
+        train_scanpaths(
+            FIXATIONS,
+            output=BUNDLED[SCANPATHS],
+            text=text,
+            columns={"language": "code"},
+            device="cpu",
+            threads=threads,
+        )
+    texts = (REFERENCE / "texts.txt").read_text("utf-8").splitlines()
+    paths = Simulator().simulate(texts, readers=2)
+    paths.drop(columns="word").to_csv(REFERENCE / f"{SCANPATHS}.csv", index=False)
 
 
 def write_reference(name):
@@ -55,10 +96,13 @@ def write_examples_reference():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", choices=DATA)
+    parser.add_argument("models", nargs="+", choices=BUNDLED)
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     for model in arguments.models:
-        rebuild(model, arguments.threads)
-        write_reference(model)
-    write_examples_reference()
+        if model == SCANPATHS:
+            rebuild_scanpaths(arguments.threads)
+        else:
+            rebuild(model, arguments.threads)
+            write_reference(model)
+            write_examples_reference()

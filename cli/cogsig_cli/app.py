@@ -13,6 +13,7 @@ from cogsig_cli.layout import layout
 from cogsig_cli.predict import predict
 from cogsig_cli.prepare import prepare
 from cogsig_cli.show import show
+from cogsig_cli.simulate import simulate
 from cogsig_cli.train import train
 
 app = typer.Typer(
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.command()(predict)
 app.command()(show)
+app.command()(simulate)
 app.command()(evaluate)
 app.command()(layout)
 app.command()(prepare)

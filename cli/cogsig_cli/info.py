@@ -42,6 +42,12 @@ def _print_model(name: str, about: dict[str, Any]) -> None:
 
 def print_scores(units: dict[str, str], scores: dict[str, Any]) -> None:
     """A gaze model's held-out scores beside its baselines'; any other scores as they stand."""
+    if "scanpaths" in scores:
+        for corpus, found in scores["scanpaths"].items():
+            print(printable(f"Scores on {corpus}, a fifth of the texts, held out:"))
+            systems = ["model", "offsets alone", "word length", "recorded"]
+            print_table(["", *systems], [[n, *map(own.get, systems)] for n, own in found.items()])
+        return
     if "measures" not in scores:
         print_table(["measure", "unit"], list(units.items()))
         print_table(["held-out score", ""], list(scores.items()))

@@ -8,6 +8,19 @@ import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+Inputs = Annotated[
+    list[str], typer.Argument(metavar="INPUT...", help="Tables, text or folders; - for stdin.")
+]
+Table = Annotated[
+    str,
+    typer.Option(
+        "--output", "-o", metavar="TABLE", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."
+    ),
+]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A column of the input to carry into the output."),
+]
 Model = Annotated[
     str, typer.Option("--model", "-m", metavar="NAME|DIR", help="A bundled model or a folder.")
 ]

@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 
 @options.takes(options.READING)
 def predict(
-    inputs: Annotated[
-        list[str],
-        typer.Argument(metavar="INPUT...", help="Tables, text or folders; - for stdin."),
-    ],
+    inputs: options.Inputs,
     output: Annotated[
         str | None,
         typer.Option(
@@ -45,10 +42,7 @@ def predict(
         str | None,
         typer.Option(metavar="SEPARATOR", help="What marks regions in the text, such as /."),
     ] = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A column of the input to carry into the output."),
-    ] = None,
+    keep: options.Keep = None,
     add: Annotated[
         list[str] | None,
         typer.Option(metavar="A,B", help="More columns: length, zipf, surprisal or language."),

@@ -23,12 +23,7 @@ def prepare(
             help="Data Viewer reports, popEye or other per-reader tables, or ZuCo's MATLAB files.",
         ),
     ],
-    output: Annotated[
-        str,
-        typer.Option(
-            "--output", "-o", metavar="TABLE", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."
-        ),
-    ] = "-",
+    output: options.Table = "-",
     per_reader: Annotated[
         bool, typer.Option("--per-reader", help="Keep readers apart instead of pooling them.")
     ] = False,

@@ -1,6 +1,8 @@
 """`cogsig train`."""
 
 import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -52,7 +54,9 @@ def train(
     ] = None,
     recipe: Annotated[
         str,
-        typer.Option(metavar="NAME", help="fast, distilled, ensemble, lgbm, ann, cnn or bridge."),
+        typer.Option(
+            metavar="NAME", help="fast, distilled, ensemble, lgbm, ann, cnn, scanpaths or bridge."
+        ),
     ] = "fast",
     measures: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="The columns to predict.")
@@ -87,13 +91,20 @@ def train(
 
     import cogsig_train
 
+    fit: Callable[..., Any] = partial(cogsig_train.train, data or "cmcl2021", recipe=recipe)
+    command = "predict"
+    if recipe == "scanpaths":
+        text = for_gaze.pop("text")
+        refuse(for_gaze, "gaze recipes")
+        if not data:
+            raise typer.BadParameter("name the fixations to learn from, and their --words")
+        fit, command = partial(cogsig_train.train_scanpaths, data), "simulate"
+        for_gaze = {"text": text or ()}
     with progress_bar() as progress:
-        bundle = cogsig_train.train(
-            data or "cmcl2021",
+        bundle = fit(
             output=output,
-            recipe=recipe,
             refit=refit,
-            language=language,
+            language=language or "auto",
             on_note=lambda note: print_notes([note]),
             progress=progress,
             **for_gaze,
@@ -102,7 +113,7 @@ def train(
     print_scores(bundle.manifest.measures, bundle.manifest.scores)
     # A bundled model's name would mean that model, and not this folder.
     folder = shlex.quote(f"./{output}" if str(output) in BUNDLED else str(output))
-    notice(f"Wrote {output}. Use it with: cogsig predict INPUT --model {folder}")
+    notice(f"Wrote {output}. Use it with: cogsig {command} INPUT --model {folder}")
     if needs := bundle.manifest.settings.get("needs"):
         notice(f"To predict, it needs {needs}.")
 

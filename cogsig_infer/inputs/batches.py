@@ -38,6 +38,8 @@ class Request:
     """Whether to give only `ROW` in place of a word table's own columns, which the caller has."""
     whole_texts: bool = False
     """Whether a long text must stay in one batch."""
+    numbered: bool = False
+    """Whether to label words as `numbered_words` does, whatever the kind of input."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Batch:
     """The first token of each group. Tokens before the first end an earlier batch's last group."""
     shares: Shares | None = None
     opens_text: Flags | None = None
-    """For each sentence, where whole texts are the context of surprisal."""
+    """For each sentence, where whole texts matter, as they do to surprisal and scanpaths."""
     surprisal: Doubles | None = None
     """For each token, once it has been computed."""
     order: Ints | None = None

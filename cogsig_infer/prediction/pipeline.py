@@ -15,6 +15,7 @@ from cogsig_infer.devices import Device, thread_count
 from cogsig_infer.features.prose import ProseCount, ProseRule
 from cogsig_infer.inputs.batches import Batch, Request, as_one_table, with_columns
 from cogsig_infer.inputs.grouping import input_batches
+from cogsig_infer.inputs.numbering import numbered_words
 from cogsig_infer.inputs.options import ReadOptions, TableOptions
 from cogsig_infer.inputs.sources import Input, open_source
 from cogsig_infer.parallel import Result, Workers, ordered_map
@@ -74,16 +75,26 @@ class Pipeline:
         with options.workers as workers:
             # Cut into blocks, parse, and split into words. The readers of files get the workers
             # through `options`.
-            inputs = [self._read(source, options, request, progress) for source in sources]
-            batches = inputs[0]
-            if len(inputs) > 1:
-                batches = as_one_table(zip(map(str, sources), inputs, strict=True), options.notes)
+            batches = self.batches(sources, options, request, progress)
             # Score, format and compress.
             if request.level == "word":
                 yield from workers.map(of_words, batches)
             else:  # A long text is spread over many batches, so its sums must be gathered first.
                 sums = workers.map(lambda batch: self._sums(batch, request), batches)
                 yield from workers.map(of_groups, whole_groups(sums))
+
+    def batches(
+        self,
+        sources: Sequence[str | Path | Input],
+        options: ReadOptions,
+        request: Request,
+        progress: Progress = silent,
+    ) -> Iterator[Batch]:
+        """Those of all the sources in turn, as one table."""
+        inputs = [self._read(source, options, request, progress) for source in sources]
+        if len(inputs) == 1:
+            return inputs[0]
+        return as_one_table(zip(map(str, sources), inputs, strict=True), options.notes)
 
     def _read(
         self, source: str | Path | Input, options: ReadOptions, request: Request, progress: Progress
@@ -92,7 +103,12 @@ class Pipeline:
         opened, notes, watch = open_source(source, options), options.notes, self.watch()
         notes.add(*self.outputs.notes(request.level))
         only = self._surprisal.known_language(progress) if request.context else None
-        batches = input_batches(opened, replace(watch.detector, only=only), request)
+        detector = replace(watch.detector, only=only)
+        batches = (
+            numbered_words(opened, detector)
+            if request.numbered
+            else input_batches(opened, detector, request)
+        )
         if request.context:
             fact = f"surprisal from {self.settings.language_model}, given the {request.context}"
             notes.understand(opened.source, fact)

@@ -255,9 +255,9 @@ class Predictor:
         if request.level == "word" and opened.kind == Kind.WORD_TABLE and not opened.from_lists:
             request = replace(request, bare=True)
         parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
-        frame = _frame(pa.Table.from_batches([rows for _, rows in parts]))
+        frame = as_frame(pa.Table.from_batches([rows for _, rows in parts]))
         if given is not None and request.bare:
-            frame = _beside(_frame(given) if isinstance(given, pa.Table) else given, frame)
+            frame = _beside(as_frame(given) if isinstance(given, pa.Table) else given, frame)
         frame.attrs["notes"] = opened.options.notes.lines
         return frame
 
@@ -284,10 +284,10 @@ class Predictor:
         request = replace(checked_request(level, add, regions, context), whole_texts=True)
         opened = open_texts(texts, self.pipeline.options(markup=markup))
         parts = self.pipeline.run([opened], opened.options, request, lambda rows: rows)
-        return (_frame(pa.table(rows)) for _, rows in parts if len(rows))
+        return (as_frame(pa.table(rows)) for _, rows in parts if len(rows))
 
 
-def _frame(table: pa.Table) -> "pd.DataFrame":
+def as_frame(table: pa.Table) -> "pd.DataFrame":
     # pandas makes floats of whole numbers that have gaps, which would round long ids.
     with_gaps = (one for one in table.columns if one.null_count and pa.types.is_integer(one.type))
     extremes = (end or 0 for one in with_gaps for end in pc.min_max(one).as_py().values())

@@ -8,7 +8,7 @@ from cogsig_infer.inputs.ids import Coded, Codes
 from cogsig_infer.measures import Measures
 from cogsig_infer.notes import Notes
 from cogsig_infer.words import composed, ends_sentence, offsets_of
-from cogsig_kernels.jit import Flags, Ints
+from cogsig_kernels.jit import Doubles, Flags, Ints
 
 SENTENCE_STEP = 1 << 32
 """Where word ids start again in each sentence, a place is `sentence * SENTENCE_STEP + id`."""
@@ -47,6 +47,8 @@ class Trials:
     """For each trial, the columns that could be its reader or condition, though not named so."""
     columns: dict[str, str] = field(default_factory=dict)
     """The file's column for each role and measure."""
+    fixations: tuple[Ints, Doubles] | None = None
+    """If they were asked for: each one's row or `OUTSIDE`, and its duration, trial after trial."""
 
     def __len__(self) -> int:
         return len(self.readers)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from cogsig_infer.devices import open_session
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, check_range
 from cogsig_infer.features import surface, syntax
 from cogsig_infer.features.groups import PARSER, WORD, Inputs
 from cogsig_infer.features.transformer import ENCODER
@@ -20,7 +20,7 @@ from cogsig_infer.words import Words
 from cogsig_kernels.jit import Floats
 from cogsig_train.export.graph import Graph, bounded
 from cogsig_train.pretrained.cache import DEFAULT_ENCODER, Exported, exported
-from cogsig_train.settings import BundleParts, RecipeSettings, check_range
+from cogsig_train.settings import BundleParts, RecipeSettings
 
 FEATURES = {
     **dict.fromkeys(surface.COLUMNS, WORD),

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from cogsig_infer.devices import open_session
-from cogsig_infer.errors import CogsigError
+from cogsig_infer.errors import CogsigError, check_range
 from cogsig_infer.prediction.head import NEIGHBOURS, neighbours
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_kernels.jit import Floats
@@ -22,7 +22,7 @@ from cogsig_train.choudhary.tuning import Parameters, Space, tuned
 from cogsig_train.data.splits import validation_split
 from cogsig_train.export.graph import Graph, check_parity
 from cogsig_train.hardware import repeatable, torch_device
-from cogsig_train.settings import BundleParts, RecipeSettings, check_range
+from cogsig_train.settings import BundleParts, RecipeSettings
 
 MOST_WEIGHTS = 1_000_000_000
 """An ONNX file holds at most 2 GB, which is this many weights in fp16."""

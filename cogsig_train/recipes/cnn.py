@@ -9,11 +9,12 @@ from typing import Literal
 from optuna.distributions import CategoricalDistribution
 from torch import nn
 
+from cogsig_infer.errors import check_range
 from cogsig_infer.recordings.gaze_table import GazeTable
 from cogsig_train.choudhary.layers import Branches, SelectRows, dense
 from cogsig_train.choudhary.networks import Architecture, NetworkOptions, fit_networks
 from cogsig_train.choudhary.tuning import Parameters, Space
-from cogsig_train.settings import BundleParts, RecipeSettings, check_choice, check_range
+from cogsig_train.settings import BundleParts, RecipeSettings, check_choice
 
 LOSS = "mae"
 SIZES = (2048, 1024, 512, 64, 32, 16, 1)

@@ -1,5 +1,7 @@
 """64-bit hashes (FNV-1a, finished as in SplitMix64), and a table that maps them to rows."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from cogsig_kernels.jit import Hashes, Ints, Ints32, inlined, kernel
@@ -7,6 +9,7 @@ from cogsig_kernels.jit import Hashes, Ints, Ints32, inlined, kernel
 EMPTY_HASH = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)
 SCRAMBLING = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
+State = TypeVar("State", np.uint64, Hashes)
 KeyIndex = tuple[Ints, Hashes, Ints32]
 """Where each `bucket_of` starts among the sorted keys; those keys; and the row of each."""
 
@@ -17,7 +20,7 @@ def extend(state: np.uint64, unit: int) -> np.uint64:
 
 
 @inlined
-def scrambled(state: np.uint64) -> np.uint64:
+def scrambled(state: State) -> State:
     state = (state ^ (state >> np.uint64(30))) * SCRAMBLING[0]
     state = (state ^ (state >> np.uint64(27))) * SCRAMBLING[1]
     return state ^ (state >> np.uint64(31))

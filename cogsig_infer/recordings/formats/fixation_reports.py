@@ -52,8 +52,10 @@ def read_fixation_report(
     if "reader" not in roles and not reading.readers_by_file:
         raise _no_reader(chunk, roles, keys)
     recording = Recording(chunk, trial_of_row, keys.readers, reading.as_recorded)
+    # `simulate` writes milliseconds, and counts readers from 0. A fast one's look like samples.
+    units = reading.units or ("ms" if texts.as_simulated and "0" in keys.readers else None)
     # Any fixation lasts about as long as a first one.
-    checked = checked_values(recording, {"FFD": duration}, declared_units(["FFD"], reading.units))
+    checked = checked_values(recording, {"FFD": duration}, declared_units(["FFD"], units))
     durations = checked.pop("FFD") * reports.milliseconds_in(reading.units)
     text_of_trial, rows = find_targets(chunk, roles, keys, trial_of_row, texts, notes)
     notes.understand(opened.source, f"{kind_of(roles)} ({roles.described()})")
@@ -83,6 +85,7 @@ def read_fixation_report(
     fixated = np.where(rows == OUTSIDE, OUTSIDE, rows + shifts[trials])
     trials = ids.run_offsets(trials)
     times, counts = word_measures(fixated, durations, trials, int(offsets[-1]))
+    fixations = (fixated, durations) if options.keeps_fixations else None
     del fixated, durations
     measures = dict(zip((*TIMES, *COUNTS), (*times, *counts), strict=True))
     measures["fixProp"] = np.sign(measures["nFix"])
@@ -113,6 +116,7 @@ def read_fixation_report(
         groups={name: own.take(copies) for name, own in words.groups.items()} | keys.groups(roles),
         spare=keys.spare(roles),
         columns={role: name for name, role in roles.in_use.items()},
+        fixations=fixations,
     )
 
 

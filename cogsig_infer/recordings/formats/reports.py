@@ -38,6 +38,8 @@ class PrepareOptions:
     """None measures fixations by region if the words have regions."""
     region_numbers: dict[str, int] = field(default_factory=dict)
     """The place of each region's name in tables without words. It grows as they are read."""
+    keeps_fixations: bool = False
+    """Whether to keep the fixations themselves, and not only the measures that they give."""
 
     def __post_init__(self) -> None:
         shortest, longest = self.limits

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,20 @@ import pyarrow as pa
 
 from cogsig_infer.arrays import joined
 from cogsig_infer.errors import CogsigError
-from cogsig_infer.inputs.ids import Coded, id_columns, id_labels, labels, run_offsets
+from cogsig_infer.inputs.ids import Coded, id_columns, id_labels, key_hashes, labels, run_offsets
 from cogsig_infer.inputs.kinds import Kind
+from cogsig_infer.inputs.numbering import FIXATION_COLUMNS, IDS, numbered_words
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import Roles
 from cogsig_infer.inputs.sources import Input, open_source
 from cogsig_infer.inputs.text_tables import text_cells
+from cogsig_infer.inputs.texts import FIELD, TEXT_ID
+from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.formats.reports import read_rows, word_ids
 from cogsig_infer.recordings.formats.word_reports import sorted_words
 from cogsig_infer.recordings.trials import Trials
 from cogsig_infer.tables import Chunk, PlainText, Source
-from cogsig_infer.tables.table import in_memory
+from cogsig_infer.tables.table import in_memory, join_batches
 from cogsig_infer.text.language_detection import LanguageDetector
 from cogsig_infer.text.markup.reading import split_cells, split_document
 from cogsig_infer.text.splitting import SplitText
@@ -37,19 +41,18 @@ class Texts:
     roles: Roles
     keys: dict[str, Coded]
     """For each of them, the columns that could name it."""
+    as_simulated: bool = False
+    """Whether the report has the columns of `simulate`, and numbers the words as that does."""
 
 
 @dataclass
 class Stimuli:
-    """A word table, an interest-area report, a text table or plain text. It is read once."""
+    """A word table, an interest-area report, a text table or plain text, for all the reports."""
 
-    source: Source
+    source: "Source | Input"
     options: ReadOptions
+    used: bool = False
     _texts: dict[tuple[bool, ...], Texts] = field(default_factory=dict)
-
-    @property
-    def used(self) -> bool:
-        return bool(self._texts)
 
     def has(self, column: str) -> bool:
         """Whether it has such a column, for all readers alike."""
@@ -77,6 +80,16 @@ class Stimuli:
 
         If either file has no other name for a text than its sentence, both go by sentences.
         """
+        self.used = True
+        if {*FIXATION_COLUMNS} <= {*report.table.names} and (numbered := self._numbered):
+            # A laboratory's own report may have these names too, but count its words otherwise.
+            fitting = np.isin(key_hashes(chunk, IDS), key_hashes(numbered._rows[0], IDS))
+            if fitting.mean() > 0.5:
+                report, texts = numbered._divided(chunk, _with_fields(report))
+                return report, replace(texts, as_simulated=True)
+        return self._divided(chunk, report)
+
+    def _divided(self, chunk: Chunk, report: Roles) -> tuple[Roles, Texts]:
         sentence_id = report.get("sentence_id")
         by_index = report.require("word_id").upper() == _INDEX
         way = sentence_id in report.key, by_index, self._has_a_text_a_line(chunk, report)
@@ -94,6 +107,27 @@ class Stimuli:
     @cached_property
     def _opened(self) -> Input:
         return open_source(self.source, replace(self.options, keep=()), shared=True)
+
+    @cached_property
+    def _numbered(self) -> "Stimuli | None":
+        """These texts as a word table, split and numbered as `simulate` does it, if it could."""
+        options = replace(self.options, keep=self._kept, notes=Notes())
+        opened = replace(self._opened, options=replace(self._opened.options, notes=options.notes))
+        is_named = isinstance(self.source, str | Path) and not opened.corpus
+        if self._plain is not None:
+            opened = replace(opened, content=PlainText(opened.source, iter([self._plain])))
+        elif is_named and not Path(str(self.source)).is_file():  # A pipe cannot be read twice.
+            return None
+        else:
+            opened = replace(open_source(self.source, options, shared=True), in_memory=True)
+        try:
+            words = join_batches([one.labels for one in numbered_words(opened, LanguageDetector())])
+        except CogsigError:
+            return None
+        table, groups = in_memory(opened.source, words), opened.options.by
+        roles = _with_fields(Roles(table, by=tuple(map(table.require, groups))))
+        source = Input(Kind.WORD_TABLE, opened.source, roles, self.options, self.options)
+        return Stimuli(source, self.options)
 
     @cached_property
     def _plain(self) -> str | None:
@@ -150,6 +184,12 @@ class Stimuli:
         kept = {name: labels(chunk, name).take(words.rows) for name in self._kept}
         trials = replace(words.trials, kept=words.trials.kept | kept)
         return Texts(trials, words.roles, words.keys.values)
+
+
+def _with_fields(roles: Roles) -> Roles:
+    """Where a row holds several texts, such as a conversation's messages, each is a trial."""
+    has_fields = FIELD in roles.table.names
+    return roles.naming(TEXT_ID, TEXT_ID).naming(TEXT_ID, FIELD) if has_fields else roles
 
 
 def in_regions(words: Trials) -> tuple[Trials, Ints]:

@@ -1,0 +1,1 @@
+"""Simulate readers: whole scanpaths, fixation by fixation."""

@@ -1,0 +1,1 @@
+"""Fit the model of scanpaths to recorded fixations."""
