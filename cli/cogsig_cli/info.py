@@ -45,8 +45,8 @@ def print_scores(units: dict[str, str], scores: dict[str, Any]) -> None:
     if "scanpaths" in scores:
         for corpus, found in scores["scanpaths"].items():
             print(printable(f"Scores on {corpus}, a fifth of the texts, held out:"))
-            systems = ["model", "offsets alone", "word length", "recorded"]
-            print_table(["", *systems], [[n, *map(own.get, systems)] for n, own in found.items()])
+            names = ["model", "offsets alone", "word length", "recorded"]
+            print_table(["", *names], [[n, *map(own.get, names)] for n, own in found.items()])
         return
     if "measures" not in scores:
         print_table(["measure", "unit"], list(units.items()))
