@@ -32,6 +32,8 @@ ENGLISH = ("meco-en", "cmcl2021", "provo")
 OTHERS = tuple(name for name, one in CORPORA.items() if one.units and one.language != "en")
 DATA = {"general": [*ENGLISH, *OTHERS], "cmcl": ["cmcl2021"]}
 FIXATIONS = [name for name, one in CORPORA.items() if one.layout == "fixations"]
+TEXT, TEXT_COLUMNS = ["wikitext2", "meco-en", *OTHERS], {"language": "code"}
+"""Where simulated readers are brought to agree with `general`, besides `random_sentences`."""
 OPTIONS = {"recipe": "distilled", "text": ["wikitext2"], "device": "cpu"}
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 
@@ -46,7 +48,7 @@ def rebuild(name, threads):
 
 
 def random_sentences(folder, seed=0):
-    """A file for each language, of words drawn by their frequency.
+    """A table of sentences in every language, whose words are drawn by their frequency.
 
     Most languages have no declared corpus. These show the network what their words are like.
     """
@@ -62,16 +64,10 @@ def random_sentences(folder, seed=0):
 
 
 def rebuild_scanpaths(threads):
+    options = {"columns": TEXT_COLUMNS, "device": "cpu", "threads": threads}
     with TemporaryDirectory() as scratch:
-        text = ["wikitext2", "meco-en", *OTHERS, random_sentences(scratch)]
-        train_scanpaths(
-            FIXATIONS,
-            output=BUNDLED[SCANPATHS],
-            text=text,
-            columns={"language": "code"},
-            device="cpu",
-            threads=threads,
-        )
+        text = [*TEXT, random_sentences(scratch)]
+        train_scanpaths(FIXATIONS, output=BUNDLED[SCANPATHS], text=text, **options)
     texts = (REFERENCE / "texts.txt").read_text("utf-8").splitlines()
     paths = Simulator().simulate(texts, readers=2)
     paths.drop(columns="word").to_csv(REFERENCE / f"{SCANPATHS}.csv", index=False)

@@ -32,12 +32,14 @@ CALLS = {
     "`cogsig_infer`": [
         *(infer.Predictor, *(getattr(infer.Predictor, name) for name in SCORING), Gaze.on_tokens),
         *(infer.predict_files, infer.prepare, infer.describe_layout, infer.evaluate),
+        *(infer.Simulator, infer.Simulator.simulate, infer.Simulator.write),
         *(infer.show, infer.show_file, Painting.html, Painting.text, Painting.save),
         *(infer.Bridge, infer.Bridge.predict, infer.Bridge.write, infer.Bridge.score),
     ],
     "`cogsig_infer.overview`": [describe],
     "`cogsig_train`": [
         *(training.train, training.compare_features, training.export_language_model),
+        training.train_scanpaths,
         *(training.train_bridge, training.run_study, training.open_study, training.export_model),
     ],
 }
@@ -95,7 +97,8 @@ def options_of(command) -> Meanings:
 def commands_page() -> list[str]:
     commands = get_command(app).commands
     options = {name: options_of(command) for name, command in commands.items()}
-    shared = shared_by(list(options.values()))
+    # A command's arguments stay with it, even where another has the same.
+    shared = {k: v for k, v in shared_by(list(options.values())).items() if "--" in k}
     parts = [
         "# Commands",
         "Data goes to standard output; progress, notes and errors go to standard error. "

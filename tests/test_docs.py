@@ -1,6 +1,7 @@
 """The manual's examples run, its links lead somewhere, and its reference is current."""
 
 import csv
+import io
 import os
 import re
 import runpy
@@ -10,6 +11,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from huggingface_hub.constants import HF_HOME
 from typer.main import get_command
@@ -137,6 +139,18 @@ def test_the_guide_to_layouts_shows_real_output(cogsig, monkeypatch):
 def test_the_guide_to_recordings_shows_real_output(cogsig):
     table, means = blocks("recordings.md", "text")
     assert cogsig("prepare", "-", stdin=table.encode()).out == means
+
+
+def test_the_guide_to_scanpaths_shows_real_output(cogsig, examples, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(examples)
+    for command, shown in zip(
+        commands(ROOT / "docs/guides/scanpaths.md"), blocks("scanpaths.md", "text"), strict=False
+    ):
+        assert cogsig(*command).code == 0
+        expected = pd.read_csv(io.StringIO(shown))
+        found = pd.read_csv(command[-1])[list(expected)][: len(expected)]
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=0.01)
 
 
 def test_the_guide_to_embedding_shows_real_output(cogsig, examples, monkeypatch, tmp_path):

@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from cogsig_infer import Predictor, evaluate
 from cogsig_infer.corpora import CORPORA
 from cogsig_infer.recordings.gaze_table import read_recorded
-from cogsig_models import BUNDLED
 
+GAZE_MODELS = ["general", "cmcl"]
 REFERENCE = Path(__file__).with_name("reference")
 JUNK = (
     "https://example.org/a?b=1 |---|---| <div class='x'> for(i=0;i<n;i++){ 读书读书读书 😀 1,000.5"
 )
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", GAZE_MODELS)
 def test_a_model_is_small_and_its_card_gives_its_scores(name):
     bundle = Predictor(name).bundle
     card = (bundle.folder / "README.md").read_text(encoding="utf-8")
@@ -27,7 +27,7 @@ def test_a_model_is_small_and_its_card_gives_its_scores(name):
     assert f"{bundle.manifest.scores['measures']['TRT']['pearson']:.3f}" in card
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", GAZE_MODELS)
 def test_a_model_gives_the_values_that_it_gave_when_it_was_built(name):
     """A change to a lexicon, a kernel or the splitting would silently spoil a trained model."""
     expected = pd.read_csv(REFERENCE / f"{name}.csv")
@@ -36,7 +36,7 @@ def test_a_model_gives_the_values_that_it_gave_when_it_was_built(name):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=2e-4, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", GAZE_MODELS)
 def test_long_and_rare_words_are_read_for_longer(name):
     words = ["a", "house", "hovel", "incomprehensibility"]
     rows = Predictor(name).predict([f"They all saw the {word} from the road." for word in words])

@@ -52,7 +52,11 @@ def _learn(network: ScanpathNetwork, corpora: Sequence[Recorded], settings: Reci
         return torch.cat([own - own.mean(0) for own in learnt])
 
     def loss() -> Tensor:
-        total = (traits := centred()).square().sum() / fixations
+        # These costs weigh less the more fixations there are. With few, they keep readers near the
+        # average, contexts alike, and the words' scores small.
+        traits, contexts = centred(), network.by_offset - network.by_offset.mean(0)
+        weights = nn.utils.parameters_to_vector(network.layers.parameters())
+        total = (traits.norm() ** 2 + contexts.norm() ** 2 + 30 * weights @ weights) / fixations
         for seen in (own[random.integers(len(own))] for own in batches):
             saccades, ratios = network.fit_to(seen, traits[seen.readers])
             # For durations it is the gamma distribution's loss, which is lowest at their mean.

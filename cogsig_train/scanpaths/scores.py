@@ -33,14 +33,14 @@ def word_means(paths: Paths, texts: Words) -> dict[str, Doubles]:
     return {name: np.bincount(words, own) / readers for name, own in measures.items()}
 
 
-def offsets_alone(data: Recorded) -> ScanpathNetwork:
+def offsets_alone(*corpora: Recorded) -> ScanpathNetwork:
     """The baseline: how often each offset is chosen, before and after the last word is reached."""
-    seen, network = Saccades.of(data), ScanpathNetwork(data.texts.features)
-    *_, contexts, choices = seen.steps.T
+    seen, network = list(map(Saccades.of, corpora)), ScanpathNetwork(corpora[0].texts.features)
+    *_, contexts, choices = torch.cat([own.steps for own in seen]).T
     for half in torch.arange(model.CONTEXTS).chunk(2):
         own = torch.isin(contexts, half)
         chosen = choices[own].bincount(minlength=model.END + 1) + 0.5
-        offered = (seen.statuses[own] != model.CLOSED).sum(0) + 1
+        offered = (torch.cat([one.statuses for one in seen])[own] != model.CLOSED).sum(0) + 1
         network.by_offset.data[half] = (chosen / offered).log()
     return network
 

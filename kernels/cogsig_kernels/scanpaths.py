@@ -39,6 +39,8 @@ SCORES = DURATION + STARTING
 PACE, TRAITS = KINDS, KINDS + 1
 """A reader has a factor for each kind of saccade, and then one for durations: the pace."""
 
+_EDGE = 3
+"""Reading begins on one of a text's first so many words, and reaches one of its last."""
 STEP = ("word", "furthest", "stop", "phase", "context", "choice")
 _MOST_PER_WORD, _SPARE_WORDS = 8, 8
 """A reader who has spent this many fixations a word only moves on, so that every path ends. The
@@ -76,7 +78,7 @@ def _context(last_choice: int, phase: int, furthest: int, size: int) -> int:
 
 @inlined
 def _may_end(furthest: int, size: int) -> bool:
-    return furthest >= 0 and size - furthest <= AHEAD
+    return furthest >= 0 and size - furthest <= _EDGE
 
 
 @compiled_kernel
@@ -103,7 +105,7 @@ def draw_paths(
             context, site = _context(choice, phase, furthest, size), first + max(word, 0)
             is_late = count - offsets[trial] >= _MOST_PER_WORD * (furthest + _SPARE_WORDS)
             lowest = BACK + 1 if is_late else max(BACK - word, 0)
-            stop = min(BACK + size - word, END)
+            stop = BACK + 1 + min(size - 1 - word, _EDGE if phase == STARTING else AHEAD)
             total, passing = np.float32(0), np.float32(1)
             for choice in range(lowest, stop):
                 kind, status = KIND_OF_CHOICE[choice], statuses[word + 1 + choice]
@@ -161,12 +163,13 @@ def replay(edges: Ints, texts: Ints, offsets: Ints, words: Ints) -> tuple[Ints, 
         for fixation in range(offsets[trial], offsets[trial + 1] + 1):
             step, is_last = fixation + trial, fixation == offsets[trial + 1]
             offset = 0 if is_last else words[fixation] - first - word
-            if not (_may_end(furthest, size) if is_last else -BACK <= offset <= AHEAD):
+            ahead = _EDGE if phase == STARTING else AHEAD
+            if not (_may_end(furthest, size) if is_last else -BACK <= offset <= ahead):
                 continue
             context, choice = _context(choice, phase, furthest, size), offset + BACK
             choice = END if is_last else choice
             steps[step] = first + word, first + furthest, first + size, phase, context, choice
-            options[step, :END] = statuses[word + 1 : word + 1 + END]
+            options[step, : BACK + 1 + ahead] = statuses[word + 1 : word + BACK + 2 + ahead]
             options[step, END] = NEW if _may_end(furthest, size) else CLOSED
             word += offset
             furthest, phase = _moved(statuses, furthest, word)

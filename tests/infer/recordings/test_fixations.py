@@ -138,3 +138,13 @@ def test_popeyes_runs_go_on_across_fixations_off_the_text(words):
 def test_an_areas_index_is_not_its_id(fixations, words):
     rows = fixations.rename(columns={"word_id": "CURRENT_FIX_INTEREST_AREA_INDEX"})
     assert measured(rows.drop(columns="word"), words.assign(word_id=[1, 2, 4, 5, 6])) == EXPECTED
+
+
+def test_trials_that_begin_off_the_text_keep_their_item_under_a_running_clock(fixations, words):
+    """Without the item, the clock would still order the rows, as if all were one long trial."""
+    off = pd.DataFrame({"reader": ["ann"], "duration": [100]})
+    trial = pd.concat([off, fixations.drop(columns="word")])
+    rows = pd.concat([trial.assign(item=item) for item in (4, 5, 6)])
+    rows["onset"] = range(0, 300 * len(rows), 300)
+    texts = pd.concat([words.assign(item=n, word=words.word + "s" * n) for n in (4, 5, 6)])
+    assert measured(rows, texts) == EXPECTED * 3
