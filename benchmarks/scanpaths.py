@@ -2,6 +2,7 @@
 
 python benchmarks/scanpaths.py texts            # a fifth of each corpus held out: 2 CPU-minutes
 python benchmarks/scanpaths.py corpora          # each corpus left out in turn: 6 CPU-minutes
+python benchmarks/scanpaths.py corpora general  # the same, but on `general` as it is
 python benchmarks/scanpaths.py agreement UDHR2  # with `predict`; the folder of NLTK's corpus udhr2
 python benchmarks/scanpaths.py speed
 
@@ -34,7 +35,7 @@ from cogsig_train.learners.other_languages import shared_student
 from cogsig_train.scanpaths.fitting import fit
 from cogsig_train.scanpaths.recorded import read_scanpaths
 from cogsig_train.scanpaths.scores import compare, offsets_alone
-from cogsig_train.scanpaths.training import held_out, in_texts
+from cogsig_train.scanpaths.training import MOST_TEXT, held_out, in_texts
 from cogsig_train.settings import RecipeSettings
 
 REBUILD = run_path(Path(__file__).parents[1] / "scripts" / "rebuild_models.py")
@@ -63,7 +64,7 @@ def gaze_model(folder, without_corpus=None, without_wording=""):
 
 def fitted(corpora, gaze, folder):
     text = [*REBUILD["TEXT"], REBUILD["random_sentences"](folder)]
-    parts = read_text(text, 100_000, ReadOptions.of(columns=REBUILD["TEXT_COLUMNS"]))
+    parts = read_text(text, MOST_TEXT, ReadOptions.of(columns=REBUILD["TEXT_COLUMNS"]))
     return fit(corpora, in_texts(parts, gaze, seed=0), SETTINGS)
 
 
@@ -91,7 +92,10 @@ def texts(folder):
 
 def corpora(folder):
     for left_out, means in MEANS_OF.items():
-        gaze = gaze_model(folder, without_corpus=means)
+        if "general" in sys.argv:
+            gaze = Predictor(measures=GAZE_INPUTS).pipeline
+        else:
+            gaze = gaze_model(folder, without_corpus=means)
         seen, unseen = [read(n, gaze) for n in MEANS_OF if n != left_out], read(left_out, gaze)
         network = fitted(seen, gaze, folder)
         report(unseen, network, offsets_alone(*seen))
@@ -133,9 +137,8 @@ def speed(folder):
         )
     sentence, simulator = "The old ferryman waited by the river until the last light.", Simulator()
     (source := folder / "sentence.txt").write_text(sentence, "utf-8")
-    print(
-        f"A sentence, by the command: {process(COGSIG, 'simulate', source, repeats=5).seconds:.2f} s"
-    )
+    seconds = process(COGSIG, "simulate", source, repeats=5).seconds
+    print(f"A sentence, by the command: {seconds:.2f} s")
     print(f"A sentence, by a call: {call(lambda: simulator.simulate(sentence), 200) * 1e3:.1f} ms")
 
 

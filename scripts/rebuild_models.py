@@ -55,11 +55,12 @@ def random_sentences(folder, seed=0):
     random, rows = np.random.default_rng(seed), []
     for code in sorted(LANGUAGES.keys() - {UNLISTED}):
         words, counts = zip(*islice(get_frequency_dict(code).items(), 30_000), strict=True)
-        for length in np.exp(random.uniform(0.5, 3.7, 80)).astype(int):
+        for length in np.exp(random.uniform(0.5, 3.7, 120)).astype(int):
             drawn = random.choice(len(words), length, p=np.divide(counts, sum(counts)))
             rows.append((code, " ".join(words[at] for at in drawn) + "."))
     path = Path(folder, "wordfreq.csv")
-    pd.DataFrame(rows, columns=["code", "text"]).to_csv(path, index=False)
+    # Only the opening of a long text is read, so that must hold every language.
+    pd.DataFrame(random.permutation(rows), columns=["code", "text"]).to_csv(path, index=False)
     return path
 
 

@@ -20,8 +20,8 @@ from cogsig_train.settings import RecipeSettings
 
 _BATCH_SACCADES, _BATCH_WORDS = 1500, 1000
 """About so many, from whole texts: of each corpus, and of the text without recordings."""
-_PASSES, _FEWEST_STEPS, _MOST_STEPS = 20, 150, 2500
-_MATCHING_PASSES, _MATCHED_READERS = 40, 20
+_PASSES, _FEWEST_STEPS, _MOST_STEPS = 20, 150, 6000
+_WEIGHT_COST, _MATCHING_PASSES, _MATCHED_READERS = 30, 40, 20
 _CORRECTION_COSTS = (0.02, 0.005)
 """Without these, a correction would grow for ever where it cannot close the gap."""
 
@@ -56,7 +56,8 @@ def _learn(network: ScanpathNetwork, corpora: Sequence[Recorded], settings: Reci
         # average, contexts alike, and the words' scores small.
         traits, contexts = centred(), network.by_offset - network.by_offset.mean(0)
         weights = nn.utils.parameters_to_vector(network.layers.parameters())
-        total = (traits.norm() ** 2 + contexts.norm() ** 2 + 30 * weights @ weights) / fixations
+        costs: Tensor = traits.norm() ** 2 + contexts.norm() ** 2 + _WEIGHT_COST * weights @ weights
+        total = costs / fixations
         for seen in (own[random.integers(len(own))] for own in batches):
             saccades, ratios = network.fit_to(seen, traits[seen.readers])
             # For durations it is the gamma distribution's loss, which is lowest at their mean.

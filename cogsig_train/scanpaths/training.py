@@ -21,6 +21,7 @@ from cogsig_infer.simulation.model import GAZE_INPUTS, SCANPATHS
 from cogsig_infer.text.languages import AUTO
 from cogsig_infer.words import Words
 from cogsig_models import DEFAULT
+from cogsig_train.data.official_tests import refuse_test_sets
 from cogsig_train.data.splits import grouped_folds
 from cogsig_train.data.unlabelled import read_text, text_credits
 from cogsig_train.scanpaths.fitting import fit
@@ -28,7 +29,7 @@ from cogsig_train.scanpaths.recorded import Recorded, Texts, read_scanpaths
 from cogsig_train.scanpaths.scores import compare, offsets_alone
 from cogsig_train.settings import RecipeSettings
 
-_FOLDS, _MOST_TEXT = 5, 100_000
+_FOLDS, MOST_TEXT = 5, 1_000_000
 _SENTENCES_A_TEXT = 3
 """`--text` is cut at random into texts of so many sentences, on average."""
 
@@ -67,10 +68,11 @@ def train_scanpaths(
     settings = RecipeSettings(seed=seed, device=device, progress=progress)
     gaze = Predictor(DEFAULT, language, GAZE_INPUTS, threads=threads).pipeline
     options, text = ReadOptions.of(**reading), [text] if isinstance(text, str | Path) else text
+    refuse_test_sets([*listed_sources(data), *text])
     opened = [open_report(source, options) for source in listed_sources(data)]
     groups = [[one for one in opened if not one.corpus], *([one] for one in opened if one.corpus)]
     corpora = [read_scanpaths(files, options, gaze) for files in groups if files]
-    parts = read_text(text, _MOST_TEXT, replace(options, words=None))
+    parts = read_text(text, MOST_TEXT, replace(options, words=None))
     more = in_texts(parts, gaze, seed) if parts else None
     splits = [held_out(corpus, seed) for corpus in corpora]
     options.notes.deliver(on_note)

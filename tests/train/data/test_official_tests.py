@@ -17,6 +17,7 @@ from cogsig_infer.recordings.gaze_table import read_recorded
         "train provo --text TEST -o out",
         "train provo --recipe ensemble --borrow TEST -o out",
         "train TEST --recipe bridge --task WordLen -o out",
+        "train hindi-fixations --recipe scanpaths --text TEST -o out",
         "bridge TEST --quick -o out",
         "compare-features TEST -o out.csv",
     ],

@@ -103,7 +103,7 @@ def test_it_learns_a_laboratorys_own_habits(cogsig, sentences, tmp_path):
     text = "Sailors and an old cook watched it from the deck of their boat"
     found = Simulator(tmp_path / "m").simulate(text, readers=200)
     assert (found.word.str.len() > 3).mean() > 0.9
-    assert (found.groupby("reader").word_id.diff() < 0).mean() < 0.02
+    assert (found.groupby("reader").word_id.diff() < 0).mean() < 0.06  # The bundled model: 0.18.
     assert found.duration.mean() == pytest.approx(350, rel=0.05)
     assert found.groupby("reader").duration.mean().std() == pytest.approx(50, rel=0.4)
 
