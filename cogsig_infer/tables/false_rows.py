@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -30,8 +31,8 @@ def without_headers(
     """
     own = [plain_name(name) for name in chunk.batch.schema.names]
     known = set(map(plain_name, [*names, *expected]))
-    suspects = np.arange(len(chunk))
-    for column, name in zip(chunk.batch.columns, own, strict=True):
+    columns, suspects = cast(list[Strings], chunk.batch.columns), np.arange(len(chunk))
+    for column, name in zip(columns, own, strict=True):
         if not name[:1].isdigit():  # This settles it for most tables, at a glance.
             suspects = _without_leading_digit(column, suspects)
     if not len(suspects):
@@ -39,7 +40,7 @@ def without_headers(
     # Words can be names too. So a header has only known names, or has one where a word cannot be:
     # among numbers, or above its own column of sentences.
     only_names, misplaced = suspects, suspects[:0]
-    for column, name in zip(chunk.batch.columns, own, strict=True):
+    for column, name in zip(columns, own, strict=True):
         if _holds_numbers(column):  # A row of known names has one here too.
             only_names = suspects[:0]
             misplaced = np.union1d(misplaced, _among(known, column, suspects))
@@ -93,7 +94,7 @@ def _is_header(
     chunk: Chunk, row: int, misplaced: Ints, own: list[str], expected: Collection[str]
 ) -> bool:
     """`misplaced` are the rows that have a name where a word cannot be."""
-    columns = chunk.batch.columns
+    columns = cast(list[Strings], chunk.batch.columns)
     cells = [_as_name(column[row].as_py()) for column in columns]
     changed = [place for place, cell in enumerate(cells) if cell != own[place]]
     if not changed:

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogsig_infer.arrays import Column, Strings, to_arrow, to_numpy
 from cogsig_infer.errors import CogsigError
@@ -66,7 +67,7 @@ class Chunk:
                 raise CogsigError(
                     f"{self.source}: column {name} holds {column.type}, where text is needed."
                 ) from error
-        return cast(Strings, column.fill_null("") if column.null_count else column)
+        return cast(Strings, pc.fill_null(column, "") if column.null_count else column)
 
     def numbers(self, name: str) -> Doubles:
         """A column as numbers, a missing cell being NaN. Decimal commas are understood."""
