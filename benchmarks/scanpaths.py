@@ -33,9 +33,9 @@ from cogsig_train.data.merging import as_running_text
 from cogsig_train.data.unlabelled import read_text, wikitext_paragraphs
 from cogsig_train.learners.other_languages import shared_student
 from cogsig_train.scanpaths.fitting import fit
-from cogsig_train.scanpaths.recorded import read_scanpaths
+from cogsig_train.scanpaths.recorded import Texts, read_scanpaths
 from cogsig_train.scanpaths.scores import compare, offsets_alone
-from cogsig_train.scanpaths.training import MOST_TEXT, held_out, in_texts
+from cogsig_train.scanpaths.training import MOST_TEXT
 from cogsig_train.settings import RecipeSettings
 
 REBUILD = run_path(Path(__file__).parents[1] / "scripts" / "rebuild_models.py")
@@ -65,7 +65,7 @@ def gaze_model(folder, without_corpus=None, without_wording=""):
 def fitted(corpora, gaze, folder):
     text = [*REBUILD["TEXT"], REBUILD["random_sentences"](folder)]
     parts = read_text(text, MOST_TEXT, ReadOptions.of(columns=REBUILD["TEXT_COLUMNS"]))
-    return fit(corpora, in_texts(parts, gaze, seed=0), SETTINGS)
+    return fit(corpora, Texts.cut_from(parts, gaze, seed=0), SETTINGS)
 
 
 def gap_closed(scores):
@@ -82,9 +82,9 @@ def report(data, network, baseline):
 
 def texts(folder):
     general = Predictor(measures=GAZE_INPUTS).pipeline
-    scored = [held_out(read(name, general), 0)[1].texts.words.text.to_pylist() for name in MEANS_OF]
+    scored = [read(name, general).split(0)[1].texts.words.text.to_pylist() for name in MEANS_OF]
     gaze = gaze_model(folder, without_wording=" ".join(map(wording, scored)))
-    splits = [held_out(read(name, gaze), 0) for name in MEANS_OF]
+    splits = [read(name, gaze).split(0) for name in MEANS_OF]
     network = fitted([seen for seen, _ in splits], gaze, folder)
     for seen, unseen in splits:
         report(unseen, network, offsets_alone(seen))

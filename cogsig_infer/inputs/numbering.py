@@ -19,7 +19,6 @@ from cogsig_infer.tables.columns import rename_collisions
 from cogsig_infer.text.language_detection import LanguageDetector
 
 IDS = (TEXT_ID, "sentence_id", "word_id", "word")
-FIXATION_COLUMNS = ("reader", *IDS, "fixation_id", "duration")
 
 
 def numbered_words(opened: Input, detector: LanguageDetector) -> Iterator[Batch]:

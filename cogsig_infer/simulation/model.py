@@ -1,6 +1,5 @@
 """A model of scanpaths: what its network reads of each word, and how paths are drawn from it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,18 +8,16 @@ from cogsig_infer.bundle import Bundle, array_bytes
 from cogsig_infer.features.neighbourhood import Window
 from cogsig_infer.features.spelling import Spellings, spell
 from cogsig_infer.inputs.ids import hashed
-from cogsig_infer.prediction.graphs import open_graph, run_rows
 from cogsig_infer.text.languages import UNLISTED
 from cogsig_infer.text.lexicons import shipped_lexicon
 from cogsig_infer.words import Words
 from cogsig_kernels.hashing import scrambled
-from cogsig_kernels.jit import Floats, Hashes, Ints
-from cogsig_kernels.scanpaths import CONTEXTS, END, SCORES, TRAITS, draw_paths
+from cogsig_kernels.jit import Floats, Ints
+from cogsig_kernels.scanpaths import CONTEXTS, END, TRAITS, draw_paths
 from cogsig_kernels.spelling import LENGTH, LETTERS, PAUSE_AFTER, STOP_AFTER
 
 SCANPATHS = "scanpaths"
 """The kind of bundle, the recipe that makes one, and the name of the bundled one."""
-NETWORK = "scanpaths.onnx"
 GAZE_INPUTS = ("fixProp", "nFix", "TRT", "FFD", "GD", "GPT")
 """What the network is told of each word by the gaze model, which the bundle also holds."""
 _SHAPES = [LENGTH, STOP_AFTER, PAUSE_AFTER, LETTERS]
@@ -29,9 +26,6 @@ QUANTILES = 1024
 _TABLES = {"by_offset": (CONTEXTS, END + 1), "spread": (TRAITS, TRAITS), "durations": (QUANTILES,)}
 _MOST_UNUSUAL = 2
 """In standard deviations. Further out, a trait would be beyond any recorded reader's."""
-
-Readers = tuple[Floats, Hashes]
-"""Each one's traits, and seed."""
 
 
 def word_features(texts: Words, gaze: Floats) -> Floats:
@@ -46,16 +40,6 @@ def word_features(texts: Words, gaze: Floats) -> Floats:
     values = np.log1p(np.column_stack([gaze[:, 0], shapes[:, _SHAPES], gaze[:, 1:]]))
     each_word = Spellings(shapes, spelt.keys[spelt.of_word], rows)
     return WINDOW.rows(values, each_word, texts.offsets, screen=False)
-
-
-def open_network(bundle: Bundle) -> Callable[[Words, Floats], Floats]:
-    """It takes what `word_features` does, and gives words × `SCORES`."""
-    session = open_graph(bundle, NETWORK, "cpu", 1, SCORES)
-
-    def score(texts: Words, gaze: Floats) -> Floats:
-        return run_rows(session, "scores", {"features": word_features(texts, gaze)}, len(gaze))
-
-    return score
 
 
 @dataclass(frozen=True)
@@ -93,31 +77,28 @@ class Habits:
     def files(self) -> dict[str, bytes]:
         return {f"{name}.npy": array_bytes(table) for name, table in vars(self).items()}
 
-    def readers(self, count: int, seed: int) -> Readers:
-        """Each is the same whatever the `count`.
-
-        They come in pairs of opposites, so that even a few have the average pace between them.
-        """
-        for_traits, for_seeds = np.random.default_rng(seed).spawn(2)
-        drawn = for_traits.standard_normal(((count + 1) // 2, 1, TRAITS))
-        logs = (drawn.clip(-_MOST_UNUSUAL, _MOST_UNUSUAL) * self.spread).sum(axis=2)
-        traits = np.exp(np.stack([logs, -logs], axis=1)).reshape(-1, TRAITS)[:count]
-        return traits.astype(np.float32), for_seeds.integers(2**64, size=count, dtype=np.uint64)
-
 
 class Sampler:
-    """Draws the paths of some readers through some texts, given the network's scores."""
+    """Draws the paths of some readers through some texts, given the network's scores.
 
-    def __init__(self, habits: Habits, readers: Readers, texts: Words, scores: Floats) -> None:
-        self._tables = np.exp(scores), habits.by_offset, habits.durations
-        (self._traits, self._reader_seeds), self._texts = readers, texts
+    A reader is the same however many there are. They come in pairs of opposites, so that even a
+    few are near the average between them.
+    """
+
+    def __init__(self, habits: Habits, texts: Words, scores: Floats, readers: int, seed: int):
+        self._texts, self._tables = texts, (np.exp(scores), habits.by_offset, habits.durations)
+        for_traits, for_seeds = np.random.default_rng(seed).spawn(2)
+        drawn = for_traits.standard_normal(((readers + 1) // 2, 1, TRAITS))
+        logs = (drawn.clip(-_MOST_UNUSUAL, _MOST_UNUSUAL) * habits.spread).sum(axis=2)
+        self._traits = np.exp(np.hstack([logs, -logs], dtype=np.float32)).reshape(-1, TRAITS)
+        self._reader_seeds = for_seeds.integers(2**64, size=readers, dtype=np.uint64)
         # A text's seed comes from its wording, so that it does not matter what comes before it.
         in_place = scrambled(hashed(texts.text) + texts.positions.astype(np.uint64))
         self._text_seeds = np.add.reduceat(in_place, texts.offsets[:-1])
 
     def draw(self, trials: range) -> Paths:
         """Trials are numbered through all readers of the first text, then the second, and so on."""
-        text, reader = np.divmod(np.arange(trials.start, trials.stop), len(self._traits))
+        text, reader = np.divmod(np.arange(trials.start, trials.stop), len(self._reader_seeds))
         seeds = scrambled(self._text_seeds[text] ^ self._reader_seeds[reader])
         drawn = draw_paths(self._texts.offsets, text, seeds, self._traits[reader], self._tables)
         return Paths(text, reader, *drawn)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -19,14 +18,16 @@ from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.notes import OnNote
 from cogsig_infer.parallel import LIGHT, Result
 from cogsig_infer.prediction.folders import listed_files
+from cogsig_infer.prediction.graphs import open_graph, run_rows
 from cogsig_infer.prediction.pipeline import Pipeline, PredictorSettings
 from cogsig_infer.prediction.predictor import as_frame
 from cogsig_infer.progress import Progress, silent
-from cogsig_infer.simulation.model import GAZE_INPUTS, SCANPATHS, Habits, Sampler, open_network
+from cogsig_infer.simulation.model import GAZE_INPUTS, SCANPATHS, Habits, Sampler, word_features
 from cogsig_infer.simulation.texts import Block, whole_texts
 from cogsig_infer.tables import table_writer
 from cogsig_infer.tables.columnar import ArrowFrame, from_arrow, is_frame
 from cogsig_infer.text.languages import AUTO, language_choice
+from cogsig_kernels.scanpaths import SCORES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +48,7 @@ class Simulator:
         bundle, given = open_bundle(model, SCANPATHS), language_choice(language)
         settings = PredictorSettings(model, given, GAZE_INPUTS, "cpu", threads, language_model="")
         self._gaze, self._habits = Pipeline(bundle, settings), Habits.of(bundle)
-        self._network = open_network(bundle)
+        self._network = open_graph(bundle, f"{SCANPATHS}.onnx", "cpu", 1, SCORES)
 
     def simulate(
         self,
@@ -102,8 +103,8 @@ class Simulator:
         given = [inputs] if isinstance(inputs, str | Path) else inputs
         files = listed_files(given, options.notes, None)
         refuse_overwriting(output, [*files, reading.get("layout")])
-        rows = partial(self._rows, files, options, readers, seed)
-        with table_writer(output) as writer, closing(rows(writer.encode)) as parts:
+        job = files, options, readers, seed
+        with table_writer(output) as writer, closing(self._rows(*job, writer.encode)) as parts:
             for fixations, encoded in parts:
                 writer.write(encoded)
                 progress("Drawing fixations", written := written + fixations, None)
@@ -121,11 +122,11 @@ class Simulator:
         """The output, a batch at a time. Words are scored once, however many readers there are."""
         check_range("readers", readers, 1, 1_000_000)
         check_range("seed", seed, 0, 2**31 - 1)
-        drawn = self._habits.readers(readers, seed)
 
         def scored(block: Block) -> list[tuple[Block, Sampler, range]]:
-            scores = self._network(block.texts, self._gaze.score(block.words))
-            sampler = Sampler(self._habits, drawn, block.texts, scores)
+            features = word_features(block.texts, self._gaze.score(block.words))
+            scores = run_rows(self._network, "scores", {"features": features}, len(features))
+            sampler = Sampler(self._habits, block.texts, scores, readers, seed)
             return [(block, sampler, trials) for trials in block.trials(readers)]
 
         def fixations(part: tuple[Block, Sampler, range]) -> tuple[int, Result]:

@@ -1,7 +1,7 @@
 """Fit the network: by the likelihood of recorded saccades, then towards the gaze model's means."""
 
 from collections.abc import Sequence
-from itertools import accumulate, count
+from itertools import count
 
 import numpy as np
 import torch
@@ -20,7 +20,8 @@ from cogsig_train.settings import RecipeSettings
 
 _BATCH_SACCADES, _BATCH_WORDS = 1500, 1000
 """About so many, from whole texts: of each corpus, and of the text without recordings."""
-_PASSES, _FEWEST_STEPS, _MOST_STEPS = 20, 150, 6000
+_PASSES, _STEPS = 20, (150, 6000)
+"""So many passes over the largest corpus, but no fewer and no more steps than these."""
 _WEIGHT_COST, _MATCHING_PASSES, _MATCHED_READERS = 30, 40, 20
 _CORRECTION_COSTS = (0.02, 0.005)
 """Without these, a correction would grow for ever where it cannot close the gap."""
@@ -40,39 +41,38 @@ def fit(data: Sequence[Recorded], text: Texts | None, settings: RecipeSettings) 
 def _learn(network: ScanpathNetwork, corpora: Sequence[Recorded], settings: RecipeSettings) -> None:
     """Each step takes a batch of every corpus, so that corpora count alike whatever their size."""
     random, batches = np.random.default_rng(settings.seed), []
-    firsts = accumulate((corpus.reader_count for corpus in corpora), initial=0)
-    for corpus, first in zip(corpora, firsts, strict=False):
+    for corpus in corpora:
         parts = _dealt(corpus.texts, len(corpus.paths.words) // _BATCH_SACCADES, random)
-        batches.append([Saccades.of(corpus.take(texts), first) for texts in parts])
+        batches.append([Saccades.of(corpus.take(texts)) for texts in parts])
     fixations = sum(len(corpus.paths.words) for corpus in corpora)
-    learnt = nn.ParameterList(torch.zeros(corpus.reader_count, TRAITS) for corpus in corpora)
+    learnt = nn.ParameterList(torch.zeros(c.paths.readers.max() + 1, TRAITS) for c in corpora)
 
-    def centred() -> Tensor:
+    def fit_to(seen: Saccades, corpus: int) -> tuple[Tensor, Tensor]:
         """The traits of a corpus's readers average 0, so the network describes the average."""
-        return torch.cat([own - own.mean(0) for own in learnt])
+        return network.fit_to(seen, learnt[corpus][seen.readers] - learnt[corpus].mean(0))
 
     def loss() -> Tensor:
         # These costs weigh less the more fixations there are. With few, they keep readers near the
         # average, contexts alike, and the words' scores small.
-        traits, contexts = centred(), network.by_offset - network.by_offset.mean(0)
+        traits, contexts = torch.cat([*learnt]), network.by_offset - network.by_offset.mean(0)
         weights = nn.utils.parameters_to_vector(network.layers.parameters())
         costs: Tensor = traits.norm() ** 2 + contexts.norm() ** 2 + _WEIGHT_COST * weights @ weights
         total = costs / fixations
-        for seen in (own[random.integers(len(own))] for own in batches):
-            saccades, ratios = network.fit_to(seen, traits[seen.readers])
+        for corpus, own in enumerate(batches):
+            saccades, ratios = fit_to(own[random.integers(len(own))], corpus)
             # For durations it is the gamma distribution's loss, which is lowest at their mean.
             total = total + (saccades.mean() + 2 * (ratios - ratios.log()).mean()) / len(corpora)
         return total
 
     network.corrections.requires_grad_(False)
     whole = nn.ModuleList([network, learnt]).to(torch_device(settings.device))
-    plan = OneCycle(_steps(_PASSES * max(map(len, batches))), 0.01, 0.1)
+    plan = OneCycle(int(np.clip(_PASSES * max(map(len, batches)), *_STEPS)), 0.01, 0.1)
     train_network(whole, loss, plan, settings, "Fitting scanpaths", [network.by_offset, *learnt])
 
-    traits = centred()
-    variances, directions = np.linalg.eigh(as_array(traits.T @ traits) / max(len(traits) - 1, 1))
+    traits = as_array(torch.cat([own - own.mean(0) for own in learnt]))
+    variances, directions = np.linalg.eigh(traits.T @ traits / max(len(traits) - 1, 1))
     network.reader_spread = (directions * np.sqrt(variances.clip(0))).astype(np.float32)
-    left = [as_array(network.fit_to(b, traits[b.readers])[1]) for own in batches for b in own]
+    left = [as_array(fit_to(seen, corpus)[1]) for corpus, own in enumerate(batches) for seen in own]
     scatter = np.quantile(np.concatenate(left), (np.arange(QUANTILES) + 0.5) / QUANTILES)
     network.scatter = (scatter / scatter.mean()).astype(np.float32)
 
@@ -94,7 +94,7 @@ def _match(network: ScanpathNetwork, text: Texts, settings: RecipeSettings) -> N
         slopes = own.new_tensor(np.column_stack([-too_often, too_long]))
         return (own * slopes + own.square() * own.new_tensor(_CORRECTION_COSTS)).mean()
 
-    plan = OneCycle(_steps(_MATCHING_PASSES * len(batches)), 0.005, 0.01)
+    plan = OneCycle(int(np.clip(_MATCHING_PASSES * len(batches), *_STEPS)), 0.005, 0.01)
     train_network(network.corrections.requires_grad_(), loss, plan, settings, "Matching the means")
 
 
@@ -102,7 +102,3 @@ def _dealt(texts: Texts, parts: int, random: np.random.Generator) -> list[Ints]:
     """The texts' numbers, dealt at random into about so many `parts`."""
     shuffled = random.permutation(texts.words.sentence_count)
     return list(map(np.sort, np.array_split(shuffled, min(parts + 1, len(shuffled)))))
-
-
-def _steps(wanted: int) -> int:
-    return min(max(wanted, _FEWEST_STEPS), _MOST_STEPS)

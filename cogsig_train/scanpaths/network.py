@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cogsig_infer.simulation.model import NETWORK, QUANTILES, Habits, Paths, Sampler
+from cogsig_infer.simulation.model import QUANTILES, SCANPATHS, Habits, Paths, Sampler
 from cogsig_kernels import scanpaths as model
 from cogsig_kernels.jit import Floats
 from cogsig_train.export.graph import Graph, as_array, check_parity
@@ -35,10 +35,10 @@ class Saccades:
     """Of the fixation that each leaves."""
 
     @staticmethod
-    def of(data: Recorded, first_reader: int = 0) -> "Saccades":
+    def of(data: Recorded) -> "Saccades":
         paths, edges = data.paths, data.texts.words.offsets
         steps, statuses = model.replay(edges, paths.texts, paths.offsets, paths.words)
-        readers = np.repeat(paths.readers + first_reader, np.diff(paths.offsets) + 1)
+        readers = np.repeat(paths.readers, np.diff(paths.offsets) + 1)
         durations = np.insert(paths.durations, paths.offsets[:-1], 0).clip(*_DURATIONS)
         counts = (statuses != model.CLOSED).any(axis=1)
         parts = (own[counts] for own in (steps, statuses.astype(int), readers, durations))
@@ -104,12 +104,11 @@ class ScanpathNetwork(nn.Module):
 
     @property
     def habits(self) -> Habits:
-        durations = self.scatter * np.float32(_USUAL_DURATION)
-        return Habits(np.exp(as_array(self.by_offset)), self.reader_spread, durations)
+        by_offset = np.exp(as_array(self.by_offset))
+        return Habits(by_offset, self.reader_spread, self.scatter * np.float32(_USUAL_DURATION))
 
     def simulate(self, texts: Texts, readers: int, seed: int) -> Paths:
-        habits, scores = self.habits, as_array(self(texts.features))
-        sampler = Sampler(habits, habits.readers(readers, seed), texts.words, scores)
+        sampler = Sampler(self.habits, texts.words, as_array(self(texts.features)), readers, seed)
         return sampler.draw(range(texts.words.sentence_count * readers))
 
     def files(self, features: Floats) -> dict[str, bytes]:
@@ -123,4 +122,4 @@ class ScanpathNetwork(nn.Module):
         graph.output("scores", scores, ["words", model.SCORES])
         cases = [({"features": features}, [as_array(self(features))])]
         check_parity(network := graph.serialize(), cases)
-        return {NETWORK: network, **self.habits.files()}
+        return {f"{SCANPATHS}.onnx": network, **self.habits.files()}

@@ -20,11 +20,14 @@ from cogsig_infer.simulation.model import Paths, word_features
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.fixations import OUTSIDE
 from cogsig_kernels.jit import Floats, Ints
-from cogsig_train.data.splits import sentence_groups
+from cogsig_kernels.scanpaths import CLOSED, replay
+from cogsig_train.data.splits import grouped_folds, sentence_groups
 from cogsig_train.settings import Credit
 
 _FEW_KNOWN = 0.05
 """A few short sentences, such as "Yes.", are in any two corpora."""
+_FOLDS, _SENTENCES_A_TEXT = 5, 3
+_TOO_FAR = "going over 12 words back or 8 ahead, or starting or stopping in mid-text"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,14 @@ class Texts:
     """With each text as one sentence."""
     gaze: Floats
     """What the gaze model predicts: words × `GAZE_INPUTS`."""
+
+    @staticmethod
+    def cut_from(parts: Sequence[Words], gaze: Pipeline, seed: int) -> "Texts":
+        """Running text, cut at random into texts of a few sentences each."""
+        words = Words.join(parts)
+        ends = np.random.default_rng(seed).random(len(words.offsets)) < 1 / _SENTENCES_A_TEXT
+        offsets = np.union1d(words.offsets[ends], [0, len(words)])
+        return Texts(Words(words.text, offsets), gaze.score(words))
 
     @cached_property
     def features(self) -> Floats:
@@ -47,7 +58,6 @@ class Recorded:
     name: str
     texts: Texts
     paths: Paths
-    reader_count: int
     items: Ints
     """For each text, a number that it shares with any others of the same id or wording."""
     credit: Credit
@@ -62,6 +72,13 @@ class Recorded:
         fixations = offsets_of(counts), old.words[rows] + shifts.repeat(counts), old.durations[rows]
         paths = Paths(own, old.readers[trials], *fixations)
         return replace(self, texts=taken, paths=paths, items=self.items[texts])
+
+    def split(self, seed: int) -> tuple["Recorded", "Recorded"]:
+        """The texts to learn from, and a fifth to score on. An item's conditions stay together."""
+        if (count := len(np.unique(self.items))) < _FOLDS:
+            raise CogsigError(f"{self.name} has {count} different texts, and {_FOLDS} are needed.")
+        scored = grouped_folds(self.items, _FOLDS, seed) == 0
+        return self.take(np.flatnonzero(~scored)), self.take(np.flatnonzero(scored))
 
 
 def read_scanpaths(files: Sequence[Input], reading: ReadOptions, gaze: Pipeline) -> Recorded:
@@ -83,9 +100,13 @@ def read_scanpaths(files: Sequence[Input], reading: ReadOptions, gaze: Pipeline)
     words = grid.words.in_language(corpus.language) if corpus else grid.words
     texts = Texts(Words(words.text, grid.text_offsets), gaze.score(words))
     paths = Paths(grid.texts[own], grid.readers[own], *fixations)
+    statuses = replay(grid.text_offsets, paths.texts, paths.offsets, paths.words)[1]
+    if (too_far := (statuses == CLOSED).all(axis=1)).mean() > 0.5:
+        raise CogsigError(f"{name} mostly has saccades {_TOO_FAR}. Are its rows in order?")
+    reading.notes.omit("saccade", _TOO_FAR, name, too_far.sum())
     if np.isin(words.sentence_hashes(), gaze.bundle.array(SENTENCES)).mean() > _FEW_KNOWN:
         reading.notes.add(f"general has learnt from {name}, which flatters the scores on it.")
     table = GazeTable(name, words, np.empty((len(words), 0)), {}, corpus)
     ids = np.unique(grid.text_names, return_inverse=True)[1]
     items = sentence_groups(replace(table, words=texts.words, items=ids))
-    return Recorded(name, texts, paths, len(grid.reader_names), items, table.credit())
+    return Recorded(name, texts, paths, items, table.credit())

@@ -5,33 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-
 from cogsig_infer.bundle import Bundle, check_target, write_bundle
 from cogsig_infer.devices import Device
-from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.options import ReadOptions, RecordingOptions
 from cogsig_infer.inputs.sources import Sources, listed_sources
 from cogsig_infer.notes import OnNote
-from cogsig_infer.prediction.pipeline import Pipeline
 from cogsig_infer.prediction.predictor import Predictor
 from cogsig_infer.progress import Progress, silent
 from cogsig_infer.recordings.preparing import open_report
 from cogsig_infer.simulation.model import GAZE_INPUTS, SCANPATHS
 from cogsig_infer.text.languages import AUTO
-from cogsig_infer.words import Words
-from cogsig_models import DEFAULT
 from cogsig_train.data.official_tests import refuse_test_sets
-from cogsig_train.data.splits import grouped_folds
 from cogsig_train.data.unlabelled import read_text, text_credits
 from cogsig_train.scanpaths.fitting import fit
-from cogsig_train.scanpaths.recorded import Recorded, Texts, read_scanpaths
+from cogsig_train.scanpaths.recorded import Texts, read_scanpaths
 from cogsig_train.scanpaths.scores import compare, offsets_alone
 from cogsig_train.settings import RecipeSettings
 
-_FOLDS, MOST_TEXT = 5, 1_000_000
-_SENTENCES_A_TEXT = 3
-"""`--text` is cut at random into texts of so many sentences, on average."""
+MOST_TEXT = 1_000_000
+"""So many words of `text` are used, at most."""
 
 
 def train_scanpaths(
@@ -66,15 +58,15 @@ def train_scanpaths(
     """
     check_target(output)
     settings = RecipeSettings(seed=seed, device=device, progress=progress)
-    gaze = Predictor(DEFAULT, language, GAZE_INPUTS, threads=threads).pipeline
+    gaze = Predictor(language=language, measures=GAZE_INPUTS, threads=threads).pipeline
     options, text = ReadOptions.of(**reading), [text] if isinstance(text, str | Path) else text
     refuse_test_sets([*listed_sources(data), *text])
     opened = [open_report(source, options) for source in listed_sources(data)]
     groups = [[one for one in opened if not one.corpus], *([one] for one in opened if one.corpus)]
     corpora = [read_scanpaths(files, options, gaze) for files in groups if files]
     parts = read_text(text, MOST_TEXT, replace(options, words=None))
-    more = in_texts(parts, gaze, seed) if parts else None
-    splits = [held_out(corpus, seed) for corpus in corpora]
+    more = Texts.cut_from(parts, gaze, seed) if parts else None
+    splits = [corpus.split(seed) for corpus in corpora]
     options.notes.deliver(on_note)
 
     network = fit([seen for seen, _ in splits], more, settings)
@@ -88,18 +80,3 @@ def train_scanpaths(
     files = {name: gaze.bundle.read(name) for name in base.files}
     files |= network.files(corpora[0].texts.features[:1000])
     return write_bundle(output, replace(manifest, scores={SCANPATHS: scores}), files, on_note)
-
-
-def held_out(data: Recorded, seed: int) -> tuple[Recorded, Recorded]:
-    """Four fifths of the texts, and the fifth to score on. An item's conditions stay together."""
-    if (count := len(np.unique(data.items))) < _FOLDS:
-        raise CogsigError(f"{data.name} has {count} different texts, and training needs {_FOLDS}.")
-    scored = grouped_folds(data.items, _FOLDS, seed) == 0
-    return data.take(np.flatnonzero(~scored)), data.take(np.flatnonzero(scored))
-
-
-def in_texts(parts: Sequence[Words], gaze: Pipeline, seed: int) -> Texts:
-    words = Words.join(parts)
-    ends = np.random.default_rng(seed).random(len(words.offsets)) < 1 / _SENTENCES_A_TEXT
-    offsets = np.union1d(words.offsets[ends], [0, len(words)])
-    return Texts(Words(words.text, offsets), gaze.score(words))

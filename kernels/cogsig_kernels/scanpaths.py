@@ -39,8 +39,9 @@ SCORES = DURATION + STARTING
 PACE, TRAITS = KINDS, KINDS + 1
 """A reader has a factor for each kind of saccade, and then one for durations: the pace."""
 
-_EDGE = 3
-"""Reading begins on one of a text's first so many words, and reaches one of its last."""
+_EDGE, _MOST_STRAYS = 3, 2
+"""Reading begins on one of a text's first so many words, and reaches one of its last. `replay`
+passes over so many fixations in a row."""
 STEP = ("word", "furthest", "stop", "phase", "context", "choice")
 _MOST_PER_WORD, _SPARE_WORDS = 8, 8
 """A reader who has spent this many fixations a word only moves on, so that every path ends. The
@@ -152,6 +153,7 @@ def replay(edges: Ints, texts: Ints, offsets: Ints, words: Ints) -> tuple[Ints, 
     A fixation beyond every choice is mostly a stray one on another line, or the eyes' resting place
     as the text appeared. To take it for the furthest word would make all that follows look like
     rereading. So it is passed over, and its step has no open choice; nor has an end in mid-text.
+    If the eyes stay away, they did jump, and what follows is taken as reading on from there.
     """
     steps = np.zeros((len(words) + len(texts), len(STEP)), np.int64)
     options = np.full((len(steps), END + 1), CLOSED, np.uint8)
@@ -159,18 +161,22 @@ def replay(edges: Ints, texts: Ints, offsets: Ints, words: Ints) -> tuple[Ints, 
     for trial, text in enumerate(texts):
         first, size = edges[text], edges[text + 1] - edges[text]
         _open_text(statuses, size)
-        word, furthest, phase, choice = -1, -1, STARTING, END
+        word, furthest, phase, choice, strays = -1, -1, STARTING, END, 0
         for fixation in range(offsets[trial], offsets[trial + 1] + 1):
             step, is_last = fixation + trial, fixation == offsets[trial + 1]
             offset = 0 if is_last else words[fixation] - first - word
             ahead = _EDGE if phase == STARTING else AHEAD
             if not (_may_end(furthest, size) if is_last else -BACK <= offset <= ahead):
+                if (strays := strays + 1) > _MOST_STRAYS and not is_last:
+                    word, choice, strays = word + offset, BACK + 1, 0
+                    statuses[BACK + 1 + word : BACK + 2 + furthest] = NEW
+                    furthest, phase = _moved(statuses, min(furthest, word - 1), word)
                 continue
             context, choice = _context(choice, phase, furthest, size), offset + BACK
             choice = END if is_last else choice
             steps[step] = first + word, first + furthest, first + size, phase, context, choice
             options[step, : BACK + 1 + ahead] = statuses[word + 1 : word + BACK + 2 + ahead]
             options[step, END] = NEW if _may_end(furthest, size) else CLOSED
-            word += offset
+            word, strays = word + offset, 0
             furthest, phase = _moved(statuses, furthest, word)
     return steps, options

@@ -12,7 +12,7 @@ from cogsig_infer.arrays import joined
 from cogsig_infer.errors import CogsigError
 from cogsig_infer.inputs.ids import Coded, id_columns, id_labels, key_hashes, labels, run_offsets
 from cogsig_infer.inputs.kinds import Kind
-from cogsig_infer.inputs.numbering import FIXATION_COLUMNS, IDS, numbered_words
+from cogsig_infer.inputs.numbering import IDS, numbered_words
 from cogsig_infer.inputs.options import ReadOptions
 from cogsig_infer.inputs.roles import Roles
 from cogsig_infer.inputs.sources import Input, open_source
@@ -32,6 +32,7 @@ from cogsig_kernels.jit import Ints
 TEXT_NUMBER = "place among the texts"
 """The key of texts that come as strings. It counts from 1."""
 _INDEX = "CURRENT_FIX_INTEREST_AREA_INDEX"
+_SIMULATED = {"reader", *IDS, "fixation_id", "duration"}
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,13 @@ class Stimuli:
         If either file has no other name for a text than its sentence, both go by sentences.
         """
         self.used = True
-        if {*FIXATION_COLUMNS} <= {*report.table.names} and (numbered := self._numbered):
+        if {*report.table.names} >= _SIMULATED and (numbered := self._numbered):
             # A laboratory's own report may have these names too, but count its words otherwise.
             fitting = np.isin(key_hashes(chunk, IDS), key_hashes(numbered._rows[0], IDS))
             if fitting.mean() > 0.5:
-                report, texts = numbered._divided(chunk, _with_fields(report))
+                if FIELD in numbered._opened.roles.all(TEXT_ID):
+                    report = _with_fields(report)
+                report, texts = numbered._divided(chunk, report)
                 return report, replace(texts, as_simulated=True)
         return self._divided(chunk, report)
 
@@ -125,9 +128,13 @@ class Stimuli:
         except CogsigError:
             return None
         table, groups = in_memory(opened.source, words), opened.options.by
-        roles = _with_fields(Roles(table, by=tuple(map(table.require, groups))))
+        roles = Roles(table, by=tuple(map(table.require, groups)))
+        if words.schema.names[1] == FIELD:  # A column of the user's own by that name comes later.
+            roles = _with_fields(roles)
+        # What else `simulate` gave, such as the item, is the only way back to the user's rows.
+        carried = [name for name in table.names if name not in (*IDS, *roles.groups.values())]
         source = Input(Kind.WORD_TABLE, opened.source, roles, self.options, self.options)
-        return Stimuli(source, self.options)
+        return Stimuli(source, replace(self.options, keep=carried))
 
     @cached_property
     def _plain(self) -> str | None:
@@ -188,8 +195,7 @@ class Stimuli:
 
 def _with_fields(roles: Roles) -> Roles:
     """Where a row holds several texts, such as a conversation's messages, each is a trial."""
-    has_fields = FIELD in roles.table.names
-    return roles.naming(TEXT_ID, TEXT_ID).naming(TEXT_ID, FIELD) if has_fields else roles
+    return roles.naming(TEXT_ID, TEXT_ID).naming(TEXT_ID, FIELD)
 
 
 def in_regions(words: Trials) -> tuple[Trials, Ints]:

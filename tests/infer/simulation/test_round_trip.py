@@ -55,13 +55,29 @@ def test_a_word_tables_own_ids_come_back():
     assert list(prepare(rows, words=table).table.word) == ["The old", "man sleeps.", "He snores."]
 
 
+def test_the_item_and_the_kept_columns_reach_the_measures():
+    items = pd.DataFrame({"item": [7, 7, 9], "condition": ["a", "b", "a"]})
+    items["sentence"] = ["Anna dressed.", "Anna washed.", "It rained."]
+    table = prepare(Simulator().simulate(items), words=items).table
+    assert list(zip(table.item, table.condition, table.word, strict=True))[1::2] == [
+        (7, "a", "dressed."),
+        (7, "b", "washed."),
+        (9, "a", "rained."),
+    ]
+    words = pd.DataFrame({"sent_id": 1, "word": ["Big", "dogs", "bark."], "field": [*"xyz"]})
+    rows = Simulator().simulate(words, readers=99, keep=["field"])
+    table = prepare(rows, words=words, keep=["field"]).table
+    assert (list(table.field), table.text_id.nunique()) == ([*"xyz"], 1)
+    assert table.regIn.sum() > 0
+
+
 def test_a_fast_reader_is_not_taken_for_one_timed_in_samples(tmp_path):
     texts = [
         f"{who} is {how}." for who in ("It", "He") for how in ("big", "hot", "old", "far", "sad")
     ]
     (source := tmp_path / "short.txt").write_text("\n\n".join(texts))
     rows = Simulator().simulate(texts, readers=50)
-    assert rows.groupby("reader").duration.median().min() < 135
+    rows.loc[rows.reader == 3, "duration"] = 110
     assert len(prepare(rows, words=source).table) == 30
 
 

@@ -31,7 +31,7 @@ def recorded(texts, *trials):
     words, offsets = np.concatenate(trials), offsets_of(np.array([*map(len, trials)]))
     readers = np.arange(len(trials))
     paths = Paths(0 * readers, readers, offsets, words, np.full(len(words), 200))
-    return Recorded("lab", texts, paths, len(trials), np.zeros(1, int), {})
+    return Recorded("lab", texts, paths, np.zeros(1, int), {})
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +69,30 @@ def test_a_stray_fixation_is_passed_over():
     strayed = Saccades.of(recorded(texts, [25, *clean[:3], 30, *clean[3:]]))
     assert torch.equal(strayed.steps, Saccades.of(recorded(texts, clean)).steps)
     assert len(strayed.steps) == len(clean) + 1
+
+
+@pytest.mark.parametrize("before", [[], [0, 1], [35, 36, 37, 38, 39]])
+def test_reading_goes_on_from_where_the_eyes_stay(before):
+    """After a late start, a jump ahead or a jump back, the words from 20 on are read as new."""
+    texts = texts_of("word " * 40)
+    whole = Saccades.of(recorded(texts, range(40))).steps
+    assert torch.equal(
+        Saccades.of(recorded(texts, [*before, *range(20, 40)])).steps[-18:], whole[-18:]
+    )
+
+
+def test_saccades_that_the_model_cannot_make_are_counted(sentences, tmp_path):
+    words = pd.DataFrame({"item": range(1, 11), "text": [f"{s} {s} {s}" for s in sentences[:10]]})
+
+    def trained(path, **options):
+        rows = [("ann", item, n, at, 230) for item in words.item for n, at in enumerate(path)]
+        report = pd.DataFrame(rows, columns=["subject", "item", "fixid", "word_id", "fix_dur"])
+        train_scanpaths(report, words=words, output=tmp_path / "m", refit=False, **options)
+
+    trained([20, *range(1, 37)], on_note=(notes := []).append)
+    assert any(note.startswith("Left out 10 saccades going over 12 words back") for note in notes)
+    with pytest.raises(CogsigError, match="mostly has saccades going over"):
+        trained([36, 10, 22] * 5)
 
 
 def test_scores_worked_out_by_hand():
@@ -134,7 +158,6 @@ def test_a_data_viewer_report_gives_a_model_that_beats_offsets_alone(corpus, tmp
     ("name", "means"), [("hindi-fixations", "hindi"), ("copco-fixations", "copco")]
 )
 def test_known_fixations_add_up_to_the_published_times(corpus, name, means):
-
     corpus(name)
     ours, theirs = prepare(name).table, read_recorded(means, measures=["TRT"])
     published = pd.Series(theirs.values[:, 0]).groupby(theirs.words.text.to_pylist()).mean()
