@@ -32,8 +32,8 @@ from cogsig_kernels.jit import Bytes, Flags, Ints
 _OPENING_ROWS = 2000
 """A table is judged once, on this many rows, so that the size of a chunk does not matter."""
 _JOINED = (
-    "{} holds split tokens. They were joined as they would be printed, and each word's values "
-    "shared among its tokens."
+    "{} holds split tokens. They were joined as they would be printed, and a word's predicted "
+    "values are shared among its tokens."
 )
 _MARKERS = "{} holds markers, such as <s>. Nobody reads those, so they get no time."
 _YES, _NO = ["true", "yes", "1"], ["false", "no", "0"]

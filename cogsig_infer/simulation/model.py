@@ -24,8 +24,9 @@ _SHAPES = [LENGTH, STOP_AFTER, PAUSE_AFTER, LETTERS]
 WINDOW = Window(len(_SHAPES) + len(GAZE_INPUTS), np.array([8, 6, 2]))
 QUANTILES = 1024
 _TABLES = {"by_offset": (CONTEXTS, END + 1), "spread": (TRAITS, TRAITS), "durations": (QUANTILES,)}
-_MOST_UNUSUAL = 2
-"""In standard deviations. Further out, a trait would be beyond any recorded reader's."""
+_MOST_UNUSUAL = 2.5
+"""In standard deviations, over all traits at once. Rereading feeds on itself, so without a limit
+readers' total times would vary half as much again as recorded readers' do."""
 
 
 def word_features(texts: Words, gaze: Floats) -> Floats:
@@ -89,7 +90,8 @@ class Sampler:
         self._texts, self._tables = texts, (np.exp(scores), habits.by_offset, habits.durations)
         for_traits, for_seeds = np.random.default_rng(seed).spawn(2)
         drawn = for_traits.standard_normal(((readers + 1) // 2, 1, TRAITS))
-        logs = (drawn.clip(-_MOST_UNUSUAL, _MOST_UNUSUAL) * habits.spread).sum(axis=2)
+        drawn /= np.maximum(np.linalg.norm(drawn, axis=2, keepdims=True) / _MOST_UNUSUAL, 1)
+        logs = (drawn * habits.spread).sum(axis=2)
         self._traits = np.exp(np.hstack([logs, -logs], dtype=np.float32)).reshape(-1, TRAITS)
         self._reader_seeds = for_seeds.integers(2**64, size=readers, dtype=np.uint64)
         # A text's seed comes from its wording, so that it does not matter what comes before it.

@@ -1,7 +1,6 @@
 """Fit the network: by the likelihood of recorded saccades, then towards the gaze model's means."""
 
 from collections.abc import Sequence
-from itertools import count
 
 import numpy as np
 import torch
@@ -81,12 +80,12 @@ def _match(network: ScanpathNetwork, text: Texts, settings: RecipeSettings) -> N
     """Drawing paths has no gradient. But a word that is fixated too often must become easier to
     pass over, and one that takes too long must get shorter fixations, each by as much as it is off.
     """
-    random, turns = np.random.default_rng(settings.seed), count()
+    random = np.random.default_rng(settings.seed)
     batches = list(map(text.take, _dealt(text, len(text.words) // _BATCH_WORDS, random)))
 
     def loss() -> Tensor:
-        texts = batches[(turn := next(turns)) % len(batches)]
-        found = word_means(network.simulate(texts, _MATCHED_READERS, turn), texts.words)
+        texts, seed = batches[random.integers(len(batches))], int(random.integers(2**31))
+        found = word_means(network.simulate(texts, _MATCHED_READERS, seed), texts.words)
         wanted = dict(zip(GAZE_INPUTS, texts.gaze.T, strict=True))
         too_often = found["fixProp"] - wanted["fixProp"]
         too_long = (found["TRT"] - wanted["TRT"]) / wanted["TRT"].mean()
