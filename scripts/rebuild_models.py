@@ -51,13 +51,16 @@ def random_sentences(folder, seed=0):
     """A table of sentences in every language, whose words are drawn by their frequency.
 
     Most languages have no declared corpus. These show the network what their words are like.
+    Real texts also have commas and long words that no list holds, some texts far more than others.
     """
     random, rows = np.random.default_rng(seed), []
     for code in sorted(LANGUAGES.keys() - {UNLISTED}):
         words, counts = zip(*islice(get_frequency_dict(code).items(), 30_000), strict=True)
-        for length in np.exp(random.uniform(0.5, 3.7, 120)).astype(int):
-            drawn = random.choice(len(words), length, p=np.divide(counts, sum(counts)))
-            rows.append((code, " ".join(words[at] for at in drawn) + "."))
+        chances = np.divide(counts, sum(counts))
+        for length in np.exp(random.uniform(0, 4.2, 150)).astype(int):
+            drawn = [words[at] for at in random.choice(len(words), length, p=chances)]
+            gaps = random.choice([" ", ", ", ""], length - 1, p=random.dirichlet([6, 0.5, 0.7]))
+            rows.append((code, "".join(map(str.__add__, drawn, [*gaps, "."]))))
     path = Path(folder, "wordfreq.csv")
     # Only the opening of a long text is read, so that must hold every language.
     pd.DataFrame(random.permutation(rows), columns=["code", "text"]).to_csv(path, index=False)

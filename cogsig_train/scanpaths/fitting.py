@@ -19,9 +19,9 @@ from cogsig_train.settings import RecipeSettings
 
 _BATCH_SACCADES, _BATCH_WORDS = 1500, 1000
 """About so many, from whole texts: of each corpus, and of the text without recordings."""
-_PASSES, _STEPS = 20, (150, 6000)
+_PASSES, _STEPS = 20, (150, 18_000)
 """So many passes over the largest corpus, but no fewer and no more steps than these."""
-_WEIGHT_COST, _MATCHING_PASSES, _MATCHED_READERS = 30, 40, 20
+_WEIGHT_COST, _MATCHING_PASSES, _MATCHED_READERS = 30, 120, 20
 _CORRECTION_COSTS = (0.02, 0.005)
 """Without these, a correction would grow for ever where it cannot close the gap."""
 
