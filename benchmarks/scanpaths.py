@@ -1,8 +1,7 @@
 """The tables on the card of `scanpaths`, and the speed of `simulate`.
 
-python benchmarks/scanpaths.py texts            # a fifth of each corpus held out: 2 CPU-minutes
-python benchmarks/scanpaths.py corpora          # each corpus left out in turn: 6 CPU-minutes
-python benchmarks/scanpaths.py corpora general  # the same, but on `general` as it is
+python benchmarks/scanpaths.py texts            # a fifth of each corpus held out: 3 CPU-minutes
+python benchmarks/scanpaths.py corpora          # each corpus left out in turn: 8 CPU-minutes
 python benchmarks/scanpaths.py agreement UDHR2  # with `predict`; the folder of NLTK's corpus udhr2
 python benchmarks/scanpaths.py speed
 
@@ -92,10 +91,7 @@ def texts(folder):
 
 def corpora(folder):
     for left_out, means in MEANS_OF.items():
-        if "general" in sys.argv:
-            gaze = Predictor(measures=GAZE_INPUTS).pipeline
-        else:
-            gaze = gaze_model(folder, without_corpus=means)
+        gaze = gaze_model(folder, without_corpus=means)
         seen, unseen = [read(n, gaze) for n in MEANS_OF if n != left_out], read(left_out, gaze)
         network = fitted(seen, gaze, folder)
         report(unseen, network, offsets_alone(*seen))
