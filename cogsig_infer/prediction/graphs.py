@@ -10,6 +10,7 @@ from cogsig_kernels.jit import Floats
 
 GRAPH = "model.onnx"
 """The graph that gives the measures."""
+SCANPATH_GRAPH = "scanpaths.onnx"
 
 
 def open_graph(bundle: Bundle, name: str, device: Device, threads: int, outputs: int) -> Session:

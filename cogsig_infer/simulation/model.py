@@ -25,8 +25,8 @@ WINDOW = Window(len(_SHAPES) + len(GAZE_INPUTS), np.array([8, 6, 2]))
 QUANTILES = 1024
 _TABLES = {"by_offset": (CONTEXTS, END + 1), "spread": (TRAITS, TRAITS), "durations": (QUANTILES,)}
 _MOST_UNUSUAL = 2.5
-"""In standard deviations, over all traits at once. Rereading feeds on itself, so without a limit
-readers' total times would vary half as much again as recorded readers' do."""
+"""How far a reader may be from the average: in standard deviations, over all traits at once.
+Without this, a few would reread so much that total times varied more than recorded readers' do."""
 
 
 def word_features(texts: Words, gaze: Floats) -> Floats:

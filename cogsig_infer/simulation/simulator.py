@@ -18,7 +18,7 @@ from cogsig_infer.inputs.sources import Input, open_source, open_texts
 from cogsig_infer.notes import OnNote
 from cogsig_infer.parallel import LIGHT, Result
 from cogsig_infer.prediction.folders import listed_files
-from cogsig_infer.prediction.graphs import open_graph, run_rows
+from cogsig_infer.prediction.graphs import SCANPATH_GRAPH, open_graph, run_rows
 from cogsig_infer.prediction.pipeline import Pipeline, PredictorSettings
 from cogsig_infer.prediction.predictor import as_frame
 from cogsig_infer.progress import Progress, silent
@@ -48,7 +48,7 @@ class Simulator:
         bundle, given = open_bundle(model, SCANPATHS), language_choice(language)
         settings = PredictorSettings(model, given, GAZE_INPUTS, "cpu", threads, language_model="")
         self._gaze, self._habits = Pipeline(bundle, settings), Habits.of(bundle)
-        self._network = open_graph(bundle, f"{SCANPATHS}.onnx", "cpu", 1, SCORES)
+        self._network = open_graph(bundle, SCANPATH_GRAPH, "cpu", 1, SCORES)
 
     def simulate(
         self,

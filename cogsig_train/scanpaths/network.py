@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cogsig_infer.simulation.model import QUANTILES, SCANPATHS, Habits, Paths, Sampler
+from cogsig_infer.prediction.graphs import SCANPATH_GRAPH
+from cogsig_infer.simulation.model import QUANTILES, Habits, Paths, Sampler
 from cogsig_kernels import scanpaths as model
 from cogsig_kernels.jit import Floats
 from cogsig_train.export.graph import Graph, as_array, check_parity
@@ -122,4 +123,4 @@ class ScanpathNetwork(nn.Module):
         graph.output("scores", scores, ["words", model.SCORES])
         cases = [({"features": features}, [as_array(self(features))])]
         check_parity(network := graph.serialize(), cases)
-        return {f"{SCANPATHS}.onnx": network, **self.habits.files()}
+        return {SCANPATH_GRAPH: network, **self.habits.files()}

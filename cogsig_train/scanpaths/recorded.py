@@ -20,14 +20,15 @@ from cogsig_infer.simulation.model import Paths, word_features
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels.fixations import OUTSIDE
 from cogsig_kernels.jit import Floats, Ints
-from cogsig_kernels.scanpaths import CLOSED, replay
+from cogsig_kernels.scanpaths import AHEAD, BACK, CLOSED, replay
 from cogsig_train.data.splits import grouped_folds, sentence_groups
 from cogsig_train.settings import Credit
 
 _FEW_KNOWN = 0.05
 """A few short sentences, such as "Yes.", are in any two corpora."""
 _FOLDS, _SENTENCES_A_TEXT = 5, 3
-_TOO_FAR = "going over 12 words back or 8 ahead, or starting or stopping in mid-text"
+"""One fold of the texts is held out. Running text is cut after so many sentences, on average."""
+_TOO_FAR = f"going over {BACK} words back or {AHEAD} ahead, or starting or stopping in mid-text"
 
 
 @dataclass(frozen=True)

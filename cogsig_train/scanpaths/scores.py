@@ -7,10 +7,10 @@ from rapidfuzz.process import cdist
 
 from cogsig_infer.arrays import character_counts
 from cogsig_infer.metrics import pearson
+from cogsig_infer.recordings.formats.fixation_reports import measured_words
 from cogsig_infer.simulation.model import Paths
 from cogsig_infer.words import Words, offsets_of
 from cogsig_kernels import scanpaths as model
-from cogsig_kernels.fixations import COUNTS, TIMES, word_measures
 from cogsig_kernels.jit import Doubles
 from cogsig_train.scanpaths.network import Saccades, ScanpathNetwork
 from cogsig_train.scanpaths.recorded import Recorded
@@ -24,12 +24,11 @@ Scores = dict[str, dict[str, float]]
 
 
 def word_means(paths: Paths, texts: Words) -> dict[str, Doubles]:
-    """Each word's measures, as means over its readers, by the kernel that `prepare` uses."""
+    """Each word's measures, as means over its readers, by the code that `prepare` uses."""
     words, firsts = texts.rows_of(paths.texts), offsets_of(texts.lengths[paths.texts])[:-1]
     rows = paths.words + np.repeat(firsts - texts.offsets[paths.texts], np.diff(paths.offsets))
-    times, counts = word_measures(rows, paths.durations.astype(float), paths.offsets, len(words))
-    measures = dict(zip((*TIMES, *COUNTS), (*times, *counts), strict=True))
-    measures["fixProp"], readers = np.sign(measures["nFix"]), np.bincount(words)
+    measures = measured_words(rows, paths.durations.astype(float), paths.offsets, len(words))
+    readers = np.bincount(words)
     return {name: np.bincount(words, own) / readers for name, own in measures.items()}
 
 

@@ -40,8 +40,8 @@ PACE, TRAITS = KINDS, KINDS + 1
 """A reader has a factor for each kind of saccade, and then one for durations: the pace."""
 
 _EDGE, _MOST_STRAYS = 3, 2
-"""Reading begins on one of a text's first so many words, and reaches one of its last. `replay`
-passes over so many fixations in a row."""
+"""Reading begins on one of a text's first `_EDGE` words, and reaches one of its last `_EDGE`.
+After more than `_MOST_STRAYS` fixations in a row that are out of reach, the eyes have moved on."""
 STEP = ("word", "furthest", "stop", "phase", "context", "choice")
 _MOST_PER_WORD, _SPARE_WORDS = 8, 8
 """A reader who has spent this many fixations a word only moves on, so that every path ends. The

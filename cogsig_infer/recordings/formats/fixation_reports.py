@@ -9,7 +9,7 @@ from cogsig_infer.inputs import ids, repairs
 from cogsig_infer.inputs.roles import Roles, column_option
 from cogsig_infer.inputs.sources import Input
 from cogsig_infer.inputs.values import Recording, checked_values
-from cogsig_infer.measures import declared_units
+from cogsig_infer.measures import Measures, declared_units
 from cogsig_infer.notes import Notes
 from cogsig_infer.recordings.formats import reports
 from cogsig_infer.recordings.formats.fixation_targets import find_targets
@@ -21,7 +21,7 @@ from cogsig_infer.tables import Chunk
 from cogsig_infer.tables.columns import listed
 from cogsig_infer.words import offsets_of
 from cogsig_kernels.fixations import COUNTS, OUTSIDE, TIMES, word_measures
-from cogsig_kernels.jit import Doubles, Flags
+from cogsig_kernels.jit import Doubles, Flags, Ints
 
 MAX_WORDS = 50_000_000
 
@@ -84,11 +84,9 @@ def read_fixation_report(
     del chunk, recording, trial_of_row, order  # The measures are the largest arrays of all.
     fixated = np.where(rows == OUTSIDE, OUTSIDE, rows + shifts[trials])
     trials = ids.run_offsets(trials)
-    times, counts = word_measures(fixated, durations, trials, int(offsets[-1]))
+    measures = measured_words(fixated, durations, trials, int(offsets[-1]))
     fixations = (fixated, durations) if options.keeps_fixations else None
     del fixated, durations
-    measures = dict(zip((*TIMES, *COUNTS), (*times, *counts), strict=True))
-    measures["fixProp"] = np.sign(measures["nFix"])
 
     keys, rows, copies = keys.take(found), rows_of(firsts, lengths), text_of_trial[found]
     columns = {name: own.take(rows) for name, own in words.kept.items()}
@@ -118,6 +116,13 @@ def read_fixation_report(
         columns={role: name for name, role in roles.in_use.items()},
         fixations=fixations,
     )
+
+
+def measured_words(fixated: Ints, durations: Doubles, trials: Ints, words: int) -> Measures:
+    """Each reader's measures for each word, by name. The arguments are `word_measures`'."""
+    times, counts = word_measures(fixated, durations, trials, words)
+    measures = dict(zip((*TIMES, *COUNTS), (*times, *counts), strict=True))
+    return measures | {"fixProp": np.sign(measures["nFix"])}
 
 
 def _require_fixated_words(chunk: Chunk, roles: Roles) -> None:

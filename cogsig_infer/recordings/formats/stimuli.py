@@ -33,6 +33,7 @@ TEXT_NUMBER = "place among the texts"
 """The key of texts that come as strings. It counts from 1."""
 _INDEX = "CURRENT_FIX_INTEREST_AREA_INDEX"
 _SIMULATED = {"reader", *IDS, "fixation_id", "duration"}
+"""The columns that `simulate` always writes."""
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,10 @@ class Stimuli:
             return None
         table, groups = in_memory(opened.source, words), opened.options.by
         roles = Roles(table, by=tuple(map(table.require, groups)))
-        if words.schema.names[1] == FIELD:  # A column of the user's own by that name comes later.
+        # Our own `field` follows `text_id`. A kept column of that name comes after the word.
+        if words.schema.names[1] == FIELD:
             roles = _with_fields(roles)
-        # What else `simulate` gave, such as the item, is the only way back to the user's rows.
+        # `text_id` may only count the rows, so the output needs the other columns, such as `item`.
         carried = [name for name in table.names if name not in (*IDS, *roles.groups.values())]
         source = Input(Kind.WORD_TABLE, opened.source, roles, self.options, self.options)
         return Stimuli(source, replace(self.options, keep=carried))
